@@ -1,0 +1,1 @@
+"""Cohorts, splits, phantoms and DataModules."""

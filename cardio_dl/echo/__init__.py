@@ -1,0 +1,1 @@
+"""B-mode echo as plain functions on arrays: sector, contour, cycle, motion and tracking."""

@@ -1,0 +1,1 @@
+"""Files to arrays: video, DICOM, NIfTI, images and tables."""

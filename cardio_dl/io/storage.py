@@ -1,0 +1,64 @@
+"""Content digests, and writes that are whole or absent."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+
+def digest(value: Any) -> str:
+    """A short, stable name for a JSON-like value."""
+    text = json.dumps(value, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    """A short name for a file's content. An unchanged file is read once per process."""
+    stat = path.stat()
+    return _file_digest(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+
+@cache
+def _file_digest(path: Path, *_stamp: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """Yield a path at which to write a file or folder; it becomes `target` only on success."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
+        draft = Path(scratch, target.name)
+        yield draft
+        if target.is_dir() and draft.is_dir():
+            shutil.move(target, Path(scratch, target.name + ".replaced"))
+        os.replace(draft, target)
+
+
+def write_json(target: Path, value: Any) -> None:
+    with atomic(target) as draft:
+        draft.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def build_once(target: Path, build: Callable[[Path], object]) -> Path:
+    """Have `build(path)` write a file or folder unless `target` exists. Parallel jobs wait."""
+    if not target.exists():
+        from filelock import FileLock
+
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(target.with_name(target.name + ".lock")):
+            if not target.exists():
+                with atomic(target) as draft:
+                    build(draft)
+    return target

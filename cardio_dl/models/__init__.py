@@ -1,0 +1,1 @@
+"""Networks, LightningModules and scikit-learn heads."""

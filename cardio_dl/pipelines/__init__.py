@@ -1,0 +1,1 @@
+"""What an experiment fits, saves, loads and predicts with."""
