@@ -1,0 +1,45 @@
+"""Any echo file to frames. The format is told by content, since DICOM often has no extension."""
+
+import importlib
+import re
+from pathlib import Path
+
+from cardio_dl.errors import InputError
+from cardio_dl.io.frames import Clip
+
+__all__ = ["Clip", "read_clip"]
+
+# The reader module for the way a file starts. The first match wins, and the rest is video.
+_SIGNATURES = {
+    "dicom": rb".{128}DICM|[\x02\x08]\0.\0(?:UL|CS|UI|OB|.\0\0\0)",
+    "nifti": rb"\x1f\x8b|.{344}n\+1\0|.{4}n\+2\0",
+    "images": rb"\x89PNG|\xff\xd8\xff|BM|II\*\0|MM\0\*|RIFF.{4}WEBP",
+}
+
+
+def read_clip(path: Path | str, color: bool = False) -> Clip:
+    """Read video, GIF, DICOM, NIfTI or a still, as luma or, with `color`, as RGB.
+
+    Raises `InputError` if the file is missing, damaged, of another kind or past the limits.
+    """
+    path = Path(path)
+    try:
+        with path.open("rb") as file:
+            start = file.read(348)
+    except OSError as error:
+        raise InputError(f"{path} cannot be opened: {error.strerror}. Check the path.") from error
+    if not start:
+        raise InputError(f"{path} is empty. Copy or export it again.")
+    kind = next((k for k, mark in _SIGNATURES.items() if re.match(mark, start, re.S)), "video")
+    reader = importlib.import_module(f"cardio_dl.io.{kind}")
+    try:
+        return reader.read(path, color)
+    except InputError:
+        raise
+    except Exception as error:
+        # Decoders meet damage with exceptions of every type.
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
+        raise InputError(
+            f"{path} is damaged, or is not a video, DICOM, NIfTI or image file ({cause[:200]}). "
+            "Copy or export it again."
+        ) from error

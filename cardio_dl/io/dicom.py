@@ -1,0 +1,87 @@
+"""DICOM cine and stills, through pydicom. Only pixels, timing and pixel shape leave this module."""
+
+from collections.abc import Iterator
+from io import BytesIO
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pydicom
+from pydicom import Dataset, uid
+from pydicom.encaps import generate_fragments, generate_frames
+from pydicom.pixels import apply_color_lut, iter_pixels
+
+from cardio_dl.errors import InputError
+from cardio_dl.io.frames import Clip, all_as_asked, allocate, as_asked, check_size, to_bytes
+
+_CENTIMETRES = 3
+_TWO_DIMENSIONAL = 1
+
+
+def read(path: Path, color: bool) -> Clip:
+    # Long values, the pixels among them, stay on disk until they are used.
+    dataset = pydicom.dcmread(path, defer_size="64 KB", force=True)
+    if "PixelData" not in dataset:
+        raise InputError(
+            f"{path} is DICOM without pictures: an index, a report, or a file that was cut short. "
+            "Give the cine file itself."
+        )
+    shape = int(dataset.get("NumberOfFrames") or 1), dataset.Rows, dataset.Columns
+    check_size(path, *shape)
+    syntax = dataset.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian).value
+    if syntax in uid.MPEGTransferSyntaxes:
+        from cardio_dl.io import video
+
+        _, *fragments = generate_fragments(dataset.PixelData)
+        frames = video.read(path, color, BytesIO(b"".join(fragments))).frames
+    elif dataset.BitsAllocated > 8 and dataset.PhotometricInterpretation != "PALETTE COLOR":
+        values = dataset.pixel_array
+        frames = all_as_asked(to_bytes(values if shape[0] > 1 else values[None]), color)
+    else:
+        frames = allocate(*shape, color)
+        for target, frame in zip(frames, _decode(dataset, color), strict=True):
+            target[...] = as_asked(frame, color)
+    if dataset.PhotometricInterpretation == "MONOCHROME1":
+        frames = 255 - frames
+    return Clip(frames, _rate(dataset) if len(frames) > 1 else None, _aspect(dataset))
+
+
+def _decode(dataset: Dataset, color: bool) -> Iterator[np.ndarray]:
+    """8-bit frames, grey or RGB, by the quickest way that gives what was asked for."""
+    photometric = dataset.PhotometricInterpretation
+    baseline = dataset.file_meta.TransferSyntaxUID == uid.JPEGBaseline8Bit
+    if baseline and photometric.startswith(("YBR", "MONOCHROME")):
+        count = int(dataset.get("NumberOfFrames") or 1)
+        mode = cv2.IMREAD_COLOR_RGB if color else cv2.IMREAD_GRAYSCALE
+        for jpeg in generate_frames(dataset.PixelData, number_of_frames=count):
+            yield cv2.imdecode(np.frombuffer(jpeg, np.uint8), mode)
+    elif photometric == "PALETTE COLOR":
+        entries = np.arange(2**dataset.BitsAllocated, dtype=f"u{dataset.BitsAllocated // 8}")
+        palette = apply_color_lut(entries[None], dataset)[..., :3]
+        # Some scanners store 8-bit colours in the low byte of 16-bit entries.
+        palette = (palette >> 8 if palette.max() > 255 else palette).astype(np.uint8)
+        table = as_asked(palette, color)[0]
+        yield from (table.take(frame, axis=0) for frame in iter_pixels(dataset))
+    else:
+        yield from iter_pixels(dataset)
+
+
+def _rate(dataset: Dataset) -> float | None:
+    """Frames per second as acquired. The rates meant for playback are a last resort."""
+    # The vector holds the milliseconds since the frame before, so it starts with 0.
+    vector = np.array(dataset.get("FrameTimeVector") or [], float, ndmin=1)[1:]
+    if interval := vector.mean() if vector.any() else float(dataset.get("FrameTime") or 0):
+        return float(1000 / interval)
+    return float(dataset.get("CineRate") or dataset.get("RecommendedDisplayFrameRate") or 0) or None
+
+
+def _aspect(dataset: Dataset) -> float:
+    sizes = [
+        (region.get("PhysicalDeltaY"), region.get("PhysicalDeltaX"))
+        for region in dataset.get("SequenceOfUltrasoundRegions") or []
+        if region.get("RegionSpatialFormat") == _TWO_DIMENSIONAL
+        and region.get("PhysicalUnitsXDirection") == _CENTIMETRES
+    ]
+    sizes += [dataset.get("PixelSpacing"), dataset.get("PixelAspectRatio")]
+    pairs = (np.array(size, float, ndmin=1) for size in sizes)
+    return next((float(abs(p[0] / p[1])) for p in pairs if len(p) == 2 and all(abs(p) > 0)), 1.0)

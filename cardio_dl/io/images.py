@@ -1,0 +1,25 @@
+"""Stills, and the image formats that can hold a sequence (TIFF, PNG, WebP), through Pillow."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from cardio_dl.io.frames import Clip, all_as_asked, check_size, to_bytes
+
+
+def read(path: Path, color: bool) -> Clip:
+    with Image.open(path) as image:
+        # A camera's JPEG can carry previews, which are not frames.
+        count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+        check_size(path, count, image.height, image.width)
+        frames, milliseconds = [], 0.0
+        for index in range(count):
+            image.seek(index)
+            check_size(path, count, image.height, image.width)
+            frame = ImageOps.exif_transpose(image)
+            deep = frame.mode.startswith(("I", "F"))
+            frames.append(np.asarray(frame if deep else frame.convert("RGB" if color else "L")))
+            milliseconds += image.info.get("duration", 0)
+    fps = 1000 * count / milliseconds if count > 1 and milliseconds else None
+    return Clip(all_as_asked(to_bytes(np.stack(frames)), color), fps)

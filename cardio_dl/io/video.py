@@ -1,0 +1,116 @@
+"""Video and GIF, through PyAV."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import ColorRange, VideoReformatter
+
+from cardio_dl.errors import InputError
+from cardio_dl.io.frames import MAX_FRAME_PIXELS, Clip, allocate, check_size
+
+# Containers that hold their own pictures. A playlist could name other files, or a server.
+_OPTIONS = {
+    "format_whitelist": "avi,mov,gif,matroska,asf,mpeg,mpegts,mpegvideo,h264,hevc,flv,ogg",
+    "protocol_whitelist": "file",
+    "max_pixels": str(MAX_FRAME_PIXELS),
+}
+# Formats whose first plane is 8-bit luma, which needs no colour conversion.
+_PLANAR = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (411, 420, 422, 440, 444)}
+
+
+def read(path: Path, color: bool, content: BinaryIO | None = None) -> Clip:
+    """Decode the file, or `content` that was taken out of it."""
+    source = content or str(path.absolute())
+    with av.open(source, "r", options=_OPTIONS, metadata_errors="ignore") as container:
+        if not container.streams.video:
+            raise InputError(f"{path} holds no pictures. Export the clip as video or DICOM.")
+        stream = container.streams.video[0]
+        check_size(path, stream.frames, stream.height, stream.width)
+        packets = list(_packets(path, container, stream))
+        # Files are decoded side by side, and starting threads costs more than a short clip.
+        stream.codec_context.thread_count = 1
+        frames = allocate(len(packets), stream.height, stream.width, color)
+        reformatter = VideoReformatter()
+        times, matrix = [], None
+        for frame in (frame for packet in [*packets, None] for frame in stream.decode(packet)):
+            if frame.is_corrupt:
+                raise ValueError(f"frame {len(times) + 1} is corrupt")
+            if not times:
+                matrix = frame.side_data.get("DISPLAYMATRIX")
+            _convert(frame, frames[len(times)], reformatter)
+            times.append(frame.pts)
+        if not times:
+            raise ValueError("no frame could be decoded")
+        clip = Clip(
+            frames[: len(times)],
+            _rate(stream, times),
+            float(1 / (stream.sample_aspect_ratio or 1)),
+        )
+        return clip if matrix is None else _upright(clip, np.frombuffer(matrix, np.int32))
+
+
+def _packets(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+    """The compressed frames. Counting them finds a long or truncated clip before decoding."""
+    count = end = 0
+    for packet in container.demux(stream):
+        if packet.is_corrupt:
+            raise ValueError(f"it breaks off at frame {count + 1}")
+        if packet.size:
+            count += 1
+            check_size(path, count, stream.height, stream.width)
+            end = max(end, (packet.pts or packet.dts or 0) + (packet.duration or 0))
+            yield packet
+    # AVI counts ticks of its clock, some of which repeat a frame and have no packet.
+    found = end + 1 if container.format.name == "avi" else count
+    if found < stream.frames:
+        raise ValueError(f"it ends after {count} of {stream.frames} frames")
+
+
+def _convert(frame: av.VideoFrame, target: np.ndarray, reformatter: VideoReformatter) -> None:
+    height, width = target.shape[:2]
+    name = frame.format.name
+    if (frame.height, frame.width) != (height, width):
+        raise ValueError("its frames change size")
+    if target.ndim == 2 and name in _PLANAR:
+        plane = frame.planes[0]
+        luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:height, :width]
+        if "j" in name or frame.color_range == ColorRange.JPEG:
+            target[...] = luma
+        else:
+            # Studio range: black is 16 and white 235.
+            cv2.addWeighted(luma, 255 / 219, luma, 0, -16 * 255 / 219, dst=target)
+    elif name == "bgra":
+        code = cv2.COLOR_BGRA2GRAY if target.ndim == 2 else cv2.COLOR_BGRA2RGB
+        cv2.cvtColor(frame.to_ndarray(), code, dst=target)
+    elif target.ndim == 2:
+        rgb = reformatter.reformat(frame, format="rgb24").to_ndarray()
+        cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY, dst=target)
+    else:
+        target[...] = reformatter.reformat(frame, format="rgb24").to_ndarray()
+
+
+def _rate(stream: av.VideoStream, times: list[int | None]) -> float | None:
+    """The declared rate where the timestamps bear it out, or else their mean rate."""
+    if len(times) < 2:
+        return None
+    declared = float(stream.guessed_rate or 0)
+    known = [time for time in times if time is not None]
+    if len(set(known)) < len(times) or not stream.time_base:
+        return declared or None
+    measured = float((len(known) - 1) / ((max(known) - min(known)) * stream.time_base))
+    return declared if abs(declared / measured - 1) < 0.02 else measured
+
+
+def _upright(clip: Clip, matrix: np.ndarray) -> Clip:
+    """Turn and mirror as a player does: x' = a x + c y, y' = b x + d y."""
+    a, b, _, c, d = matrix[:5].tolist()
+    frames, aspect = clip.frames, clip.aspect
+    if abs(b) > abs(a):
+        frames, aspect, a, d = frames.swapaxes(1, 2), 1 / aspect, c, b
+    frames = frames[:, :: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+    return Clip(np.ascontiguousarray(frames), clip.fps, aspect)
