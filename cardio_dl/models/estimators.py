@@ -58,6 +58,11 @@ class Recipe:
             seed,
         )
 
+    @property
+    def full_candidates(self) -> list[Settings]:
+        """The candidates with the fixed settings filled in."""
+        return [self.params | settings for settings in self.candidates]
+
     def build(self, settings: Settings) -> Any:
         """An unfitted estimator with `settings` laid over the fixed ones."""
         own = {k: v for k, v in settings.items() if not k.startswith(_TRANSFORM)}

@@ -15,7 +15,6 @@ Importing this module, and loading and using a head that is stored as plain numb
 NumPy alone.
 """
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,8 +23,10 @@ from typing import Any, Self
 import numpy as np
 
 from cardio_dl.errors import InputError
+from cardio_dl.io.storage import read_json, write_json
 from cardio_dl.models import scorers, search
 from cardio_dl.models.estimators import Recipe
+from cardio_dl.models.sweeps import Split
 
 POSITIVE = "mi"
 FORMAT = 1
@@ -41,10 +42,9 @@ class Scaling:
 
     @classmethod
     def fit(cls, features: np.ndarray, standardise: bool) -> Self:
-        """Take medians, means and deviations from `features`, (n, d)."""
+        """Take means and deviations from `features`, (n, d)."""
         known = np.isfinite(features)
-        columns = zip(features.T, known.T, strict=True)
-        fill = np.array([np.median(column[ok]) if ok.any() else 0.0 for column, ok in columns])
+        fill = np.where(known, features, 0).sum(axis=0) / known.sum(axis=0).clip(1)
         if not standardise:
             return cls(fill, np.zeros_like(fill), np.ones_like(fill))
         filled = np.where(known, features, fill)
@@ -99,19 +99,19 @@ class Head:
             "chosen": self.chosen,
             "inner_score": None if np.isnan(self.inner_score) else self.inner_score,
         }
-        (folder / "head.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
+        write_json(folder / "head.json", description)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         """Read what `save` wrote. No code that the folder names is run."""
         try:
-            saved = json.loads((folder / "head.json").read_bytes())
+            saved = read_json(folder / "head.json")
             if saved["format"] != FORMAT:
                 raise ValueError(f"format {saved['format']}, and this version reads {FORMAT}")
             return cls(
                 tuple(saved["classes"]),
                 Scaling(**{name: np.array(v, float) for name, v in saved["scaling"].items()}),
-                scorers.KINDS[saved["kind"]].load(folder),
+                scorers.load(saved["kind"], folder),
                 saved["sharpness"],
                 saved["chosen"],
                 np.nan if saved["inner_score"] is None else saved["inner_score"],
@@ -149,13 +149,12 @@ def fit_head(
     for train, valid in search.inner_folds(targets, groups, recipe.inner_folds, seed):
         scaling = Scaling.fit(features[train], recipe.scale)
         splits.append(
-            search.Split(
+            Split(
                 scaling(features[train]), targets[train], scaling(features[valid]), targets[valid]
             )
         )
     winner = search.grid_search(recipe, splits, positive)
     scaling = Scaling.fit(features, recipe.scale)
     estimator = recipe.fit(winner.settings, scaling(features), targets)
-    return Head(
-        classes, scaling, scorers.of(estimator), winner.sharpness, winner.settings, winner.score
-    )
+    chosen = winner.settings | getattr(estimator, "chosen_", {})
+    return Head(classes, scaling, scorers.of(estimator), winner.sharpness, chosen, winner.score)

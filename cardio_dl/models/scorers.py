@@ -1,6 +1,6 @@
 """Fitted classifiers in the forms that are saved: a closed table of kinds, none of them pickled."""
 
-import json
+import pkgutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
@@ -9,6 +9,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from cardio_dl.errors import InputError
+from cardio_dl.io.storage import read_json, write_json
 
 # What the shipped heads hold beyond the estimators that skops trusts by itself.
 TRUSTED = [
@@ -52,11 +53,11 @@ class _Numbers:
 
     def save(self, folder: Path) -> None:
         numbers = {name: np.asarray(values).tolist() for name, values in vars(self).items()}
-        (folder / "numbers.json").write_text(json.dumps(numbers), encoding="utf-8")
+        write_json(folder / "numbers.json", numbers)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        numbers = json.loads((folder / "numbers.json").read_bytes())
+        numbers = read_json(folder / "numbers.json")
         return cls(**{name: np.array(values, float) for name, values in numbers.items()})
 
 
@@ -71,6 +72,19 @@ class Logistic(_Numbers):
     def scores(self, features: np.ndarray) -> np.ndarray:
         logits = features @ self.weights.T + self.intercepts
         return softmax(per_class(logits[:, 0]) if len(self.weights) == 1 else logits)
+
+
+@dataclass(frozen=True)
+class Threshold(_Numbers):
+    """The margin (lowest feature - threshold) / spread, which favours the second class."""
+
+    kind: ClassVar[str] = "threshold"
+    threshold: np.ndarray
+    spread: np.ndarray
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        margins = (features.min(axis=1) - self.threshold) / self.spread
+        return per_class(np.where(margins == 0, 1e-9, margins))  # Equal is not below.
 
 
 @dataclass(frozen=True)
@@ -106,13 +120,23 @@ class Estimator:
             raise ValueError("estimator.skops is damaged") from error
 
 
-KINDS: dict[str, type[Scorer]] = {Logistic.kind: Logistic, Estimator.kind: Estimator}
+_KINDS = {
+    "logistic": f"{__name__}:Logistic",
+    "threshold": f"{__name__}:Threshold",
+    "skops": f"{__name__}:Estimator",
+    "cnn1d": "cardio_dl.models.cnn1d:Cnn1dScorer",
+}
+
+
+def load(kind: str, folder: Path) -> Scorer:
+    """Read a scorer, importing only what its kind needs."""
+    return pkgutil.resolve_name(_KINDS[kind]).load(folder)
 
 
 def of(estimator: Any) -> Scorer:
-    """The savable form of a fitted estimator."""
+    """The savable form of a fitted estimator. This project's own carry theirs as `scorer_`."""
     from sklearn.linear_model import LogisticRegression
 
     if type(estimator) is LogisticRegression:
         return Logistic(estimator.coef_, estimator.intercept_)
-    return Estimator(estimator)
+    return getattr(estimator, "scorer_", None) or Estimator(estimator)

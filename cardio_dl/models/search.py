@@ -3,22 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from cardio_dl.errors import InputError
 from cardio_dl.models import scorers
 from cardio_dl.models.estimators import Recipe, Settings
-
-
-class Split(NamedTuple):
-    """One inner fold: scaled features, (n, d), and class indices, (n,)."""
-
-    train: np.ndarray
-    train_targets: np.ndarray
-    valid: np.ndarray
-    valid_targets: np.ndarray
+from cardio_dl.models.sweeps import Split, candidate_scores
 
 
 @dataclass(frozen=True)
@@ -33,19 +24,20 @@ class Winner:
 def inner_folds(
     targets: np.ndarray, groups: Sequence[str], folds: int, seed: int
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Stratified, grouped (train, valid) rows: fewer folds, or none, for a tiny cohort."""
-    from sklearn.model_selection import StratifiedGroupKFold
+    """Stratified, grouped (train, valid) rows: fewer folds, or none, for a tiny cohort.
 
-    patients, classes = np.asarray(groups), np.unique(targets)
-    folds = min(folds, *(len(set(patients[targets == c])) for c in classes))
+    Groups are shuffled, sorted by their commonest class and dealt out in turn.
+    """
+    _, group = np.unique(np.asarray(groups), return_inverse=True)
+    counts = np.zeros((group.max() + 1, targets.max() + 1), int)
+    np.add.at(counts, (group, targets), 1)
+    folds = min(folds, int(np.count_nonzero(counts, axis=0).min()))
     if folds < 2:
         return []
-    splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
-    return [
-        (train, valid)
-        for train, valid in splitter.split(targets, targets, patients)
-        if len(valid) and len(np.unique(targets[train])) == len(classes)
-    ]
+    order = np.lexsort((np.random.default_rng(seed).random(len(counts)), counts.argmax(axis=1)))
+    fold = (order.argsort() % folds)[group]
+    splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(folds)]
+    return [split for split in splits if len(np.unique(targets[split[0]])) == counts.shape[1]]
 
 
 def _f_beta(scores: np.ndarray, truth: np.ndarray, label: int, beta: float = 1) -> np.ndarray:
@@ -94,19 +86,6 @@ SCORES: dict[str, Score] = {
     "accuracy": lambda scores, truth, _: (scores.argmax(axis=-1) == truth).mean(axis=-1),
     "neg_log_loss": lambda scores, truth, _: _log_likelihood(scores, truth),
 }
-
-
-def candidate_scores(recipe: Recipe, splits: Sequence[Split]) -> list[np.ndarray]:
-    """For each split, every candidate's scores on its validation rows: (candidates, n, classes)."""
-    return [
-        np.stack(
-            [
-                scorers.of(recipe.fit(settings, s.train, s.train_targets)).scores(s.valid)
-                for settings in recipe.candidates
-            ]
-        )
-        for s in splits
-    ]
 
 
 def grid_search(recipe: Recipe, splits: Sequence[Split], positive: int) -> Winner:
