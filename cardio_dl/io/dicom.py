@@ -54,7 +54,10 @@ def _decode(dataset: Dataset, color: bool) -> Iterator[np.ndarray]:
         count = int(dataset.get("NumberOfFrames") or 1)
         mode = cv2.IMREAD_COLOR_RGB if color else cv2.IMREAD_GRAYSCALE
         for jpeg in generate_frames(dataset.PixelData, number_of_frames=count):
-            yield cv2.imdecode(np.frombuffer(jpeg, np.uint8), mode)
+            frame = cv2.imdecode(np.frombuffer(jpeg, np.uint8), mode)
+            if frame is None:
+                raise ValueError("a JPEG frame cannot be decoded")
+            yield frame
     elif photometric == "PALETTE COLOR":
         entries = np.arange(2**dataset.BitsAllocated, dtype=f"u{dataset.BitsAllocated // 8}")
         palette = apply_color_lut(entries[None], dataset)[..., :3]

@@ -5,14 +5,20 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from cardio_dl.io.frames import Clip, all_as_asked, check_size, to_bytes
+from cardio_dl.errors import InputError
+from cardio_dl.io.frames import MAX_FRAME_PIXELS, Clip, all_as_asked, check_size, to_bytes
 
 
 def read(path: Path, color: bool) -> Clip:
-    with Image.open(path) as image:
+    try:
+        image = Image.open(path)
+    except Image.DecompressionBombError as error:
+        raise InputError(
+            f"{path} is past the limit of {MAX_FRAME_PIXELS:,} pixels a frame. Export it smaller."
+        ) from error
+    with image:
         # A camera's JPEG can carry previews, which are not frames.
         count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
-        check_size(path, count, image.height, image.width)
         frames, milliseconds = [], 0.0
         for index in range(count):
             image.seek(index)

@@ -77,6 +77,10 @@ def read_grid(path: Path, expected: Collection[str] = ()) -> list[Line]:
         raise InputError(f"{path} is not a table ({error}). Save it as .xlsx or CSV.") from error
     if not lines:
         raise InputError(f"{path} is empty. It needs a header and a row for each recording.")
+    # A quote that is never closed takes the rest of the file into one cell.
+    number, cells = lines[-1]
+    if not excel and "\n" in cells[-1] and path.read_bytes().count(b'"') % 2:
+        raise InputError(f"{path}, row {number}: a quote is never closed. Close or remove it.")
     return lines
 
 
@@ -104,11 +108,11 @@ def _best(
         rest = (line for line in enumerate(trimmed, 1) if any(line[1]))
         start = list(islice(rest, _HEADER_ROWS))
         named = max((_as_header(line, expected)[0] for line in start), default=0)
-        split = sum(len(cells) > 1 for _, cells in start)
+        split = 0 if named else sum(len(cells) > 1 for _, cells in start)
         candidates.append(((named, split, bool(start)), start, rest))
     _, start, rest = max(candidates, key=lambda candidate: candidate[0])
-    lines = start + list(islice(rest, MAX_ROWS + 2 - len(start)))
-    if len(lines) > MAX_ROWS + 1:
+    lines = start + list(islice(rest, MAX_ROWS + 1 - len(start)))
+    if len(lines) > MAX_ROWS:
         raise InputError(f"{path} has over {MAX_ROWS:,} rows, the limit. Split it.")
     return lines
 

@@ -1,6 +1,5 @@
 """Video and GIF, through PyAV."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,8 +29,12 @@ def read(path: Path, color: bool, content: BinaryIO | None = None) -> Clip:
         if not container.streams.video:
             raise InputError(f"{path} holds no pictures. Export the clip as video or DICOM.")
         stream = container.streams.video[0]
-        check_size(path, stream.frames, stream.height, stream.width)
-        packets = list(_packets(path, container, stream))
+        if not stream.width:
+            raise InputError(
+                f"{path} is damaged, or its frames are past the limit of {MAX_FRAME_PIXELS:,} "
+                "pixels. Export it again, smaller if need be."
+            )
+        packets = _packets(path, container, stream)
         # Files are decoded side by side, and starting threads costs more than a short clip.
         stream.codec_context.thread_count = 1
         frames = allocate(len(packets), stream.height, stream.width, color)
@@ -54,21 +57,34 @@ def read(path: Path, color: bool, content: BinaryIO | None = None) -> Clip:
         return clip if matrix is None else _upright(clip, np.frombuffer(matrix, np.int32))
 
 
-def _packets(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+def _packets(path: Path, container: InputContainer, stream: av.VideoStream) -> list[av.Packet]:
     """The compressed frames. Counting them finds a long or truncated clip before decoding."""
-    count = end = 0
-    for packet in container.demux(stream):
-        if packet.is_corrupt:
-            raise ValueError(f"it breaks off at frame {count + 1}")
-        if packet.size:
-            count += 1
-            check_size(path, count, stream.height, stream.width)
-            end = max(end, (packet.pts or packet.dts or 0) + (packet.duration or 0))
-            yield packet
-    # AVI counts ticks of its clock, some of which repeat a frame and have no packet.
-    found = end + 1 if container.format.name == "avi" else count
-    if found < stream.frames:
-        raise ValueError(f"it ends after {count} of {stream.frames} frames")
+    packets: list[av.Packet] = []
+    # Where the last packet of any stream ends, in seconds.
+    end = 0.0
+    for packet in container.demux():
+        if packet.size and packet.time_base:
+            ticks = max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0)
+            end = max(end, float(ticks * packet.time_base))
+        if packet.size and packet.stream is stream:
+            if packet.is_corrupt:
+                raise ValueError(f"it breaks off in frame {len(packets) + 1}")
+            packets.append(packet)
+            check_size(path, len(packets), stream.height, stream.width)
+    interval = float(1 / (stream.guessed_rate or 1))
+    match container.format.name.split(",")[0]:
+        case "avi":
+            # Its header counts ticks of the clock, and a repeated frame has no packet.
+            whole = end + 1.5 * interval >= stream.frames * (stream.time_base or 0)
+        case "matroska":
+            whole = end + 1.5 * interval >= (container.duration or 0) / av.time_base
+        case "gif":
+            whole = b"\0;" in path.read_bytes()[-64:]
+        case _:
+            whole = len(packets) >= stream.frames
+    if not whole:
+        raise ValueError(f"it breaks off after frame {len(packets)}")
+    return packets
 
 
 def _convert(frame: av.VideoFrame, target: np.ndarray, reformatter: VideoReformatter) -> None:

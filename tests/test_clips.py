@@ -1,0 +1,333 @@
+"""Each format is written from known frames, and must give those frames back."""
+
+import struct
+import tracemalloc
+from fractions import Fraction
+
+import av
+import cv2
+import nibabel
+import numpy as np
+import pydicom
+import pytest
+from PIL import Image
+from pydicom import Dataset, examples, uid
+from pydicom.encaps import encapsulate
+from pydicom.pixels import apply_color_lut, convert_color_space
+
+from cardio_dl.errors import InputError
+from cardio_dl.io import frames as limits
+from cardio_dl.io.clips import read_clip
+
+pytestmark = pytest.mark.filterwarnings("ignore:::pydicom", "ignore:::PIL")
+
+_t, _y, _x = np.ogrid[:12, :48, :64]
+# A blob that drifts to the right over a ramp: no two frames, rows or columns are alike.
+GREY = np.clip(330 * np.exp(-((_x - 12 - 3 * _t) ** 2 + (_y - 15) ** 2) / 90) + 2 * _y - 20, 0, 255)
+GREY = GREY.astype(np.uint8)
+RGB = (GREY[..., None] * [0.5, 0.8, 1.0]).astype(np.uint8)
+LUMA = RGB @ [0.299, 0.587, 0.114]
+
+
+def assert_close(frames, expected, tolerance):
+    assert frames.dtype == np.uint8 and frames.shape == expected.shape
+    assert np.abs(frames.astype(float) - expected).mean() <= tolerance
+
+
+def write_video(path, frames=RGB, codec="mpeg4", pixels="yuv420p", times=None, setup=None, **muxer):
+    with av.open(str(path.absolute()), "w", options=muxer) as container:
+        stream = container.add_stream(codec, rate=25, bit_rate=4_000_000)
+        stream.height, stream.width = frames.shape[1:3]
+        stream.pix_fmt = pixels
+        if setup:
+            setup(stream)
+        for index, picture in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+            frame.pts, frame.time_base = times[index] if times else index, Fraction(1, 25)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def write_gif(path):
+    first, *rest = map(Image.fromarray, GREY)
+    first.save(path, save_all=True, append_images=rest, duration=40, lossless=True)
+    return path
+
+
+def write_dicom(path, frames=GREY, photometric="MONOCHROME2", bits=8, syntax=None, **tags):
+    dataset = Dataset()
+    dataset.SOPClassUID = uid.UltrasoundMultiFrameImageStorage
+    dataset.set_pixel_data(frames, photometric, bits)
+    if syntax == uid.JPEGBaseline8Bit:
+        pictures = frames[..., ::-1] if frames.ndim == 4 else frames
+        dataset.PixelData = encapsulate([cv2.imencode(".jpg", p)[1].tobytes() for p in pictures])
+        dataset.file_meta.TransferSyntaxUID = syntax
+    elif syntax:
+        dataset.compress(syntax)
+    for name, value in tags.items():
+        setattr(dataset, name, value)
+    dataset.save_as(path, enforce_file_format=True)
+    return path
+
+
+def write_nifti(path, values=GREY, zooms=(1, 1, 1), unit="unknown"):
+    image = nibabel.Nifti1Image(values.T, np.eye(4))
+    image.header.set_zooms(zooms)
+    image.header.set_xyzt_units("mm", unit)
+    nibabel.save(image, path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels"),
+    [
+        ("a.avi", "mpeg4", "yuv420p"),
+        ("a.avi", "mjpeg", "yuvj422p"),
+        ("a.avi", "rawvideo", "bgr24"),
+        ("a.avi", "libx264", "yuv420p"),
+        ("é [1], a=b: 100%d.mp4", "libx264", "yuv420p"),
+        ("a.mov", "libx264", "yuv444p"),
+        ("a.mov", "prores", "yuv422p10le"),
+        ("a.mkv", "ffv1", "yuv420p"),
+        ("a.webm", "libvpx", "yuv420p"),
+        ("a.wmv", "wmv2", "yuv420p"),
+        ("a.mpg", "mpeg2video", "yuv420p"),
+    ],
+)
+def test_tinted_video_gives_its_luma_colours_and_rate(tmp_path, name, codec, pixels):
+    path = write_video(tmp_path / name, codec=codec, pixels=pixels)
+    clip = read_clip(path)
+    assert_close(clip.frames, LUMA, 1.5)
+    assert_close(read_clip(path, color=True).frames, RGB, 3)
+    assert (clip.fps, clip.aspect) == (25, 1)
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp"])
+def test_animated_images(tmp_path, name):
+    clip = read_clip(write_gif(tmp_path / name))
+    assert_close(clip.frames, GREY, 1.5)
+    assert clip.fps == pytest.approx(25)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.avi"])
+def test_rate_follows_the_timestamps_where_frames_were_skipped(tmp_path, name):
+    clip = read_clip(write_video(tmp_path / name, times=range(0, 24, 2)))
+    assert (len(clip.frames), clip.fps) == (12, 12.5)
+
+
+@pytest.mark.parametrize("turns", [0, 1, 2, 3])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_video_is_turned_as_a_player_shows_it(tmp_path, turns, mirrored):
+    def setup(stream):
+        stream.set_display_rotation(90 * turns, hflip=mirrored)
+        stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
+
+    clip = read_clip(write_video(tmp_path / "a.mp4", setup=setup))
+    assert_close(clip.frames, np.rot90(LUMA, turns, (1, 2))[..., :: -1 if mirrored else 1], 1.5)
+    assert clip.aspect == pytest.approx(4 / 3 if turns % 2 else 3 / 4)
+
+
+TWELVE_BITS = (GREY * (4095 / 255)).round().astype(np.uint16)
+YBR = convert_color_space(RGB, "RGB", "YBR_FULL")
+
+
+@pytest.mark.parametrize(
+    ("stored", "photometric", "bits", "syntax", "expected"),
+    [
+        (GREY, "MONOCHROME2", 8, None, GREY),
+        (GREY, "MONOCHROME2", 8, uid.RLELossless, GREY),
+        (GREY, "MONOCHROME2", 8, uid.JPEGBaseline8Bit, GREY),
+        (GREY, "MONOCHROME2", 8, uid.JPEG2000Lossless, GREY),
+        (255 - GREY, "MONOCHROME1", 8, None, GREY),
+        (GREY.astype(np.uint16), "MONOCHROME2", 16, None, GREY),
+        (GREY * np.uint16(257), "MONOCHROME2", 16, uid.RLELossless, GREY),
+        (TWELVE_BITS, "MONOCHROME2", 12, uid.JPEG2000Lossless, GREY),
+        (4095 - TWELVE_BITS, "MONOCHROME1", 12, None, GREY),
+        (TWELVE_BITS.astype(np.int16) - 2048, "MONOCHROME2", 12, None, GREY),
+        (RGB, "RGB", 8, None, RGB),
+        (RGB, "RGB", 8, uid.RLELossless, RGB),
+        (RGB, "RGB", 8, uid.JPEG2000Lossless, RGB),
+        (RGB * np.uint16(257), "RGB", 16, None, RGB),
+        (YBR, "YBR_FULL", 8, None, RGB),
+        (YBR, "YBR_FULL", 8, uid.RLELossless, RGB),
+        (RGB, "YBR_FULL", 8, uid.JPEGBaseline8Bit, RGB),
+        # Some writers say RGB of a JPEG that is YCbCr inside.
+        (RGB, "RGB", 8, uid.JPEGBaseline8Bit, RGB),
+    ],
+)
+def test_dicom_encodings(tmp_path, stored, photometric, bits, syntax, expected):
+    path = write_dicom(tmp_path / "IM0001", stored, photometric, bits, syntax)
+    assert_close(read_clip(path).frames, GREY if expected is GREY else LUMA, 0.8)
+    colours = np.stack([GREY] * 3, -1) if expected is GREY else RGB
+    assert_close(read_clip(path, color=True).frames, colours, 1.5)
+
+
+def test_dicom_that_wraps_h264(tmp_path):
+    dataset = pydicom.dcmread(write_dicom(tmp_path / "a.dcm", RGB, "RGB", FrameTime=20))
+    dataset.PixelData = encapsulate([write_video(tmp_path / "a.mp4", codec="libx264").read_bytes()])
+    dataset.file_meta.TransferSyntaxUID = uid.MPEG4HP41
+    dataset.save_as(tmp_path / "a.dcm")
+    clip = read_clip(tmp_path / "a.dcm")
+    assert_close(clip.frames, LUMA, 1.5)
+    assert clip.fps == 50
+
+
+def test_dicom_without_preamble(tmp_path):
+    dataset = pydicom.dcmread(write_dicom(tmp_path / "a.dcm"))
+    del dataset.file_meta
+    dataset.preamble = None
+    dataset.save_as(tmp_path / "bare", implicit_vr=True)
+    assert_close(read_clip(tmp_path / "bare").frames, GREY, 0)
+
+
+def region(across, down, spatial_format=1):
+    item = Dataset()
+    item.RegionSpatialFormat, item.PhysicalUnitsXDirection = spatial_format, 3
+    item.PhysicalDeltaX, item.PhysicalDeltaY = across, down
+    return item
+
+
+@pytest.mark.parametrize(
+    ("tags", "fps", "aspect"),
+    [
+        ({}, None, 1),
+        ({"FrameTime": 20, "CineRate": 30}, 50, 1),
+        ({"FrameTimeVector": [0, *[20, 30] * 5, 25]}, 40, 1),
+        ({"FrameTime": 0, "CineRate": 30, "PixelAspectRatio": [4, 3]}, 30, 4 / 3),
+        ({"FrameTime": "", "PixelSpacing": [0.2, 0.4]}, None, 0.5),
+        ({"PixelSpacing": [0, 0], "PixelAspectRatio": ""}, None, 1),
+        ({"SequenceOfUltrasoundRegions": [region(1, 9, 3), region(0.02, 0.03)]}, None, 1.5),
+    ],
+)
+def test_dicom_timing_and_pixel_shape(tmp_path, tags, fps, aspect):
+    clip = read_clip(write_dicom(tmp_path / "a.dcm", **tags))
+    assert (clip.fps, clip.aspect) == (pytest.approx(fps), pytest.approx(aspect))
+
+
+def assert_matches_pydicom(path):
+    dataset = pydicom.dcmread(path)
+    expected = dataset.pixel_array
+    if dataset.PhotometricInterpretation == "PALETTE COLOR":
+        expected = apply_color_lut(expected, dataset) / 257
+    expected = expected.reshape(-1, dataset.Rows, dataset.Columns, 3)
+    assert_close(read_clip(path, color=True).frames, expected, 0.5)
+    assert_close(read_clip(path).frames, expected @ [0.299, 0.587, 0.114], 0.5)
+
+
+@pytest.mark.parametrize("name", ["ybr_color", "palette_color", "rgb_color", "jpeg2k"])
+def test_scanner_files_that_come_with_pydicom(name):
+    assert_matches_pydicom(examples.get_path(name))
+
+
+def test_real_vendor_files(real_data):
+    for path in (real_data("clips") / "dicom").iterdir():
+        assert_matches_pydicom(path)
+    gif = read_clip(real_data("clips") / "apical" / "ES0001 _4CH_1.gif")
+    assert (gif.frames.shape, gif.fps) == ((41, 422, 636), 30)
+
+
+@pytest.mark.parametrize("values", [GREY, GREY.astype("f4"), GREY / 255, TWELVE_BITS])
+def test_nifti_is_transposed_and_scaled(tmp_path, values):
+    clip = read_clip(write_nifti(tmp_path / "a.nii.gz", values, (0.3, 0.15, 1)))
+    assert_close(clip.frames, GREY, 0)
+    assert (clip.fps, clip.aspect) == (None, pytest.approx(0.5))
+
+
+def test_nifti_with_a_time_axis_or_none(tmp_path):
+    clip = read_clip(write_nifti(tmp_path / "a.nii", GREY[:, None], (1, 1, 1, 20), "msec"))
+    assert_close(clip.frames, GREY, 0)
+    assert clip.fps == pytest.approx(50)
+    assert_close(read_clip(write_nifti(tmp_path / "b.nii", GREY[0], (1, 1))).frames, GREY[:1], 0)
+    with pytest.raises(InputError, match="one plane"):
+        read_clip(write_nifti(tmp_path / "c.nii", np.stack([GREY, GREY]), (1, 1, 1, 1)))
+
+
+@pytest.mark.parametrize(
+    ("name", "picture"),
+    [
+        ("a.png", GREY[0]),
+        ("a.png", GREY[0] * np.uint16(257)),
+        ("a.png", np.dstack([GREY[0]] * 3 + [np.full_like(GREY[0], 255)])),
+        ("a.JPG", GREY[0]),
+        ("a.bmp", GREY[0]),
+        ("a.tif", TWELVE_BITS[0]),
+    ],
+)
+def test_stills(tmp_path, name, picture):
+    Image.fromarray(picture).save(tmp_path / name)
+    clip = read_clip(tmp_path / name)
+    assert_close(clip.frames, GREY[:1], 1)
+    assert clip.fps is None
+
+
+def test_a_photograph_is_turned_by_its_orientation_tag(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(GREY[0])).save(tmp_path / "a.jpg", exif=exif)
+    assert_close(read_clip(tmp_path / "a.jpg").frames, GREY[:1], 1)
+
+
+WRITERS = {
+    "a.avi": write_video,
+    "a.mp4": write_video,
+    "index-first.mp4": lambda path: write_video(path, movflags="faststart"),
+    "a.mkv": write_video,
+    "a.gif": write_gif,
+    "a.png": write_gif,
+    "raw.dcm": write_dicom,
+    "rle.dcm": lambda path: write_dicom(path, syntax=uid.RLELossless),
+    "jpeg.dcm": lambda path: write_dicom(path, syntax=uid.JPEGBaseline8Bit),
+    "a.nii": write_nifti,
+    "a.nii.gz": write_nifti,
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_file_cut_short_is_an_error_never_a_shorter_clip(tmp_path, name):
+    path = WRITERS[name](tmp_path / name)
+    whole, expected = path.read_bytes(), read_clip(path).frames
+    for size in np.linspace(0, len(whole) - 1, 40, dtype=int):
+        path.write_bytes(whole[:size])
+        try:
+            frames = read_clip(path).frames
+            # Containers disagree on whether the last frame counts towards their duration.
+            assert len(frames) >= 11 and np.array_equal(frames, expected[: len(frames)]), size
+        except InputError as error:
+            assert name in str(error)
+
+
+def test_other_files_get_an_error_that_names_them(tmp_path):
+    write_video(tmp_path / "real.avi")
+    (tmp_path / "notes.avi").write_text("not a video")
+    (tmp_path / "list.avi").write_text("ffconcat version 1.0\nfile real.avi\n")
+    for name in ["notes.avi", "list.avi", "missing.avi"]:
+        with pytest.raises(InputError, match=name):
+            read_clip(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize(
+    ("limit", "value"), [("MAX_FRAMES", 11), ("MAX_FRAME_PIXELS", 3000), ("MAX_CLIP_PIXELS", 36000)]
+)
+def test_every_format_keeps_the_limits(tmp_path, monkeypatch, name, limit, value):
+    path = WRITERS[name](tmp_path / name)
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(InputError, match="limit"):
+        read_clip(path)
+
+
+def test_huge_headers_are_refused_before_memory_is_taken(tmp_path):
+    write_dicom(tmp_path / "a.dcm", Rows=7000, Columns=7000, NumberOfFrames=4000)
+    gif = write_gif(tmp_path / "a.gif").read_bytes()
+    (tmp_path / "a.gif").write_bytes(gif[:6] + struct.pack("<HH", 15000, 15000) + gif[10:])
+    Image.new("1", (10000, 10000)).save(tmp_path / "a.png")
+    Image.new("1", (14000, 14000)).save(tmp_path / "b.png")
+    read_clip(write_video(tmp_path / "warm.avi"))
+    tracemalloc.start()
+    for name in ["a.dcm", "a.gif", "a.png", "b.png"]:
+        with pytest.raises(InputError, match=r"limit.*smaller"):
+            read_clip(tmp_path / name)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5_000_000
