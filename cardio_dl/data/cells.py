@@ -1,0 +1,107 @@
+"""What people type in a label table: classes, views, segments and frame numbers."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from cardio_dl.data.cohort import MI_CLASSES
+from cardio_dl.echo.segments import Segment, View
+from cardio_dl.errors import InputError
+from cardio_dl.io.tables import column_name
+
+_YES = {"1", "yes", "y", "true", "positive", "pos"}
+_NO = {"0", "no", "n", "false", "negative", "neg", "normal", "healthy", "control"}
+_MI = {"mi", "infarct", "infarction", "myocardialinfarction"}
+_NOT_MI = {prefix + name for prefix in ("non", "no", "not") for name in _MI}
+_VIEWS = {
+    View.A4C: r"(?:a|ap|apical)?(?:(?:4|four)(?:c|ch|chambers?)?|ch4)(?:view)?",
+    View.A2C: r"(?:a|ap|apical)?(?:(?:2|two)(?:c|ch|chambers?)?|ch2)(?:view)?",
+}
+
+# The column names under which a segment's label may stand.
+SEGMENT_COLUMNS = {
+    name: segment
+    for segment in Segment
+    for name in (
+        segment.key,
+        *(f"{word}{gap}{segment.value}" for word in ("seg", "segment", "aha") for gap in ("", "_")),
+    )
+}
+
+
+@contextmanager
+def at_row(table: Path, number: int) -> Iterator[None]:
+    """Make an `InputError` name the row in which it arose."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{table}, row {number}: {error}") from error
+
+
+def plain(text: str) -> str:
+    """Text without the differences that a reader would not count: case, spaces, accents' coding."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def class_name(text: object) -> str:
+    """`Non-MI` as `non_mi`. Grades keep their sign: `2+`."""
+    return "+".join(map(column_name, unicodedata.normalize("NFC", str(text)).split("+")))
+
+
+def _word(text: str) -> str:
+    text = re.sub(r"(?<=\d)[.,]0+$", "", plain(text))
+    return text if re.fullmatch(r"[-\d.,]+", text) else re.sub(r"[-_.\u2010-\u2015]", "", text)
+
+
+def means_absent(text: str) -> bool:
+    """Whether a label, such as `normal` or `no_regurgitation`, says that nothing is wrong."""
+    return _word(text) in _NO | _NOT_MI or class_name(text).split("_")[0] in ("no", "non", "none")
+
+
+def find_label(text: str, classes: Sequence[str] = MI_CLASSES) -> str | None:
+    """The class that a cell names. Of two classes, `1` and `yes` name the first."""
+    word = _word(text)
+    for name in classes:
+        if word == _word(name) or (name == "mi" and word in _MI):
+            return name
+    if len(classes) == 2 and not means_absent(classes[0]):
+        if word in _YES:
+            return classes[0]
+        if word in _NO or (classes[0] == "mi" and word in _NOT_MI):
+            return classes[1]
+    return None
+
+
+def read_infarcted(text: str, segment: Segment) -> bool:
+    if (label := find_label(text)) is None:
+        raise InputError(
+            f"segment {segment.value} has the unknown label {text!r}. Write MI or non-MI."
+        )
+    return label == "mi"
+
+
+def read_view(text: str) -> str:
+    for view, pattern in _VIEWS.items():
+        if re.fullmatch(pattern, _word(text)):
+            return view.value
+    raise InputError(f"the view {text!r} is unknown. Write A4C or A2C.")
+
+
+def read_whole(text: str, what: str, least: int) -> int:
+    word = _word(text)
+    if not re.fullmatch(r"\d{1,9}", word) or int(word) < least:
+        raise InputError(f"{what} is {text!r}. Write a whole number, counting from {least}.")
+    return int(word)
+
+
+def read_cycle(first: str, last: str) -> tuple[int, int] | None:
+    """Frame numbers typed from 1, as indices from 0."""
+    if not first and not last:
+        return None
+    start = read_whole(first, "the cycle's first frame", 1)
+    end = read_whole(last, "the cycle's last frame", 1)
+    if end < start:
+        raise InputError(f"the cycle ends at frame {end}, before its start at {start}. Swap them.")
+    return start - 1, end - 1

@@ -1,0 +1,36 @@
+"""A dataset is a module here with `load(root, **options) -> Cohort`, and a file in conf/data."""
+
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cardio_dl.data.cohort import Cohort
+from cardio_dl.errors import InputError
+
+
+def load_cohort(spec: Mapping[str, Any], cache: Path) -> Cohort:
+    """The cohort that the `data.*` settings describe. Simulated data is written in `cache`."""
+    options = dict(spec)
+    name, root = options.pop("name", None), options.pop("root", None)
+    simulated = bool(options.pop("simulated", False))
+    known = sorted(module.name for module in pkgutil.iter_modules(__path__))
+    if name not in known:
+        raise InputError(f"There is no dataset {name!r}. Choose from {', '.join(known)}.")
+    if simulated:
+        root = cache
+    elif root in (None, "", "???"):
+        raise InputError(f"data={name} needs data.root=PATH. docs/datasets.md says what it holds.")
+    elif not (root := Path(str(root)).expanduser().absolute()).exists():
+        raise InputError(f"data.root {root} does not exist. Check the path.")
+
+    load = importlib.import_module(f"{__name__}.{name}").load
+    try:
+        inspect.signature(load).bind(root, **options)
+    except TypeError as error:
+        raise InputError(f"data={name} {error}. See conf/data for its settings.") from error
+    cohort = load(root, **options)
+    return replace(cohort, simulated=simulated or cohort.simulated)

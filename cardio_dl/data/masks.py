@@ -1,0 +1,113 @@
+"""Reference wall masks, from MATLAB, NumPy, NIfTI and image files."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from cardio_dl.data.cohort import Sample
+from cardio_dl.errors import InputError
+
+
+def read_masks(sample: Sample) -> np.ndarray:
+    """The wall, bool (frames, height, width), on the mask's own grid.
+
+    That grid covers the whole frame, and may be stretched. Where a file marks several structures,
+    `sample.extras["wall_label"]` is the wall's value.
+    """
+    if sample.mask is None:
+        raise InputError(f"{sample.path} has no reference mask. Give it one, or leave it out.")
+    with _reading(sample.mask):
+        values = _values(sample.mask)
+    _check_count(sample, sample.mask, len(values))
+    if (label := sample.extras.get("wall_label")) is not None:
+        if not (wall := values == label).any():
+            raise InputError(f"{sample.mask} has no pixel of {label}. Check data.wall_label.")
+        return wall
+    top = values.max()
+    if top > 1 and ((values != 0) & (values != top)).any():
+        raise InputError(
+            f"{sample.mask} has {len(np.unique(values))} different values. "
+            "Save the wall alone, or give its value as data.wall_label."
+        )
+    return values > min(top, 1) / 2
+
+
+def check_mask_header(sample: Sample) -> None:
+    """Compare a MATLAB file's mask count with the cycle, without reading its pixels."""
+    if sample.mask and sample.mask.suffix.lower() == ".mat":
+        with _reading(sample.mask):
+            _, shape = _matlab_variable(sample.mask)
+        _check_count(sample, sample.mask, math.prod(shape[:-2]))
+
+
+def _check_count(sample: Sample, path: Path, count: int) -> None:
+    if sample.cycle and count != (frames := sample.cycle[1] - sample.cycle[0] + 1):
+        raise InputError(
+            f"{path} has {count} masks, but the cycle (frames {sample.cycle[0] + 1} to "
+            f"{sample.cycle[1] + 1}) has {frames}. Correct the cycle, or save one mask for each of "
+            "its frames, as (frames, height, width)."
+        )
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        # Readers meet damage with exceptions of every type.
+        raise InputError(
+            f"{path} is damaged, or is not a mask file ({error}). Copy or save it again."
+        ) from error
+
+
+def _pick(path: Path, names: list[str]) -> str:
+    for name in ("predicted", "wall"):
+        if name in names:
+            return name
+    if len(names) != 1:
+        raise InputError(f"{path} holds {len(names)} arrays. Name the masks `wall`.")
+    return names[0]
+
+
+def _matlab_variable(path: Path) -> tuple[str, tuple[int, ...]]:
+    from scipy.io import whosmat
+
+    shapes = {name: shape for name, shape, _ in whosmat(path)}
+    name = _pick(path, list(shapes))
+    return name, shapes[name]
+
+
+def _values(path: Path) -> np.ndarray:
+    from cardio_dl.io.clips import read_clip
+    from cardio_dl.io.frames import check_size
+
+    def check(shape: tuple[int, ...]) -> None:
+        if len(shape) not in (2, 3) or 0 in shape:
+            raise InputError(f"{path} has the shape {shape}. Save it as (frames, height, width).")
+        check_size(path, math.prod(shape[:-2]), *shape[-2:])
+
+    match path.suffix.lower():
+        case ".mat":
+            from scipy.io import loadmat
+
+            name, shape = _matlab_variable(path)
+            check(shape)
+            values = loadmat(path, variable_names=[name])[name]
+        case ".npz":
+            with np.load(path) as archive:
+                name = _pick(path, archive.files)
+                with archive.zip.open(f"{name}.npy") as file:
+                    np.lib.format.read_magic(file)
+                    check(np.lib.format.read_array_header_1_0(file)[0])
+                values = archive[name]
+        case ".npy":
+            values = np.load(path, mmap_mode="r")
+            check(values.shape)
+        case _:
+            values = read_clip(path).frames
+    return np.ascontiguousarray(values).reshape(-1, *values.shape[-2:])

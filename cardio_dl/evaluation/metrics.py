@@ -1,0 +1,124 @@
+"""Test scores, for one cohort or for thousands of resamplings of its patients at once."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from cardio_dl.evaluation.outcomes import NO_CLASS, Outcomes, Row
+
+# A score's name to its value in each resampling, (draws,). NaN where it is undefined.
+Scores = dict[str, np.ndarray]
+
+
+def summarise(rows: Sequence[Row], classes: Sequence[str]) -> dict[str, float]:
+    """The content of metrics.json: counts, and every score that applies, as a fraction.
+
+    Of two classes the first is the positive one. docs/evaluation.md defines each key.
+    """
+    outcomes = Outcomes.of(rows, classes)
+    values = scores(outcomes, np.ones((1, outcomes.patients))) if rows else {}
+    return {
+        **{name: float(value[0]) for name, value in values.items() if np.isfinite(value[0])},
+        "samples": len(rows),
+        "patients": outcomes.patients,
+        "failed": int(outcomes.failed.sum()),
+    }
+
+
+def scores(outcomes: Outcomes, counts: np.ndarray) -> Scores:
+    """Every score, where `counts`, (draws, patients), says how often each patient is drawn."""
+    weights = counts.T[outcomes.patient]
+    return (
+        _overlaps(outcomes, counts)
+        | (_detection(outcomes, weights) if outcomes.classes else {})
+        | _segments(outcomes, weights)
+    )
+
+
+def kappa(first: np.ndarray, second: np.ndarray) -> float:
+    """Cohen's (p_o - p_e) / (1 - p_e) of two lists of verdicts; NaN if both never vary."""
+    chance = sum(np.mean(first == name) * np.mean(second == name) for name in np.unique(first))
+    return float(_ratio(np.mean(first == second) - chance, 1 - chance))
+
+
+def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def _mean(values: Iterable[np.ndarray]) -> np.ndarray:
+    """The mean of those scores that are defined."""
+    stacked = np.stack(list(values))
+    return _ratio(np.nansum(stacked, axis=0), np.isfinite(stacked).sum(axis=0))
+
+
+def _overlaps(outcomes: Outcomes, counts: np.ndarray) -> Scores:
+    """Means within a patient, then over patients."""
+    result = {}
+    for name, values in outcomes.overlaps.items():
+        known = np.isfinite(values)
+        samples = np.bincount(outcomes.patient, known)
+        means = np.bincount(outcomes.patient, np.where(known, values, 0)) / np.maximum(samples, 1)
+        result[name] = _ratio(counts @ means, counts @ (samples > 0))
+    return result
+
+
+def _auc(
+    actual: np.ndarray, other: np.ndarray, score: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """The chance that an `actual` sample outscores an `other` one; a tie counts half."""
+    order = np.flatnonzero(other)[np.argsort(score[other])]
+    below = np.zeros((len(order) + 1, weights.shape[1]))
+    np.cumsum(weights[order], axis=0, out=below[1:])
+    lower = below[np.searchsorted(score[order], score[actual], "left")]
+    lower_or_tied = below[np.searchsorted(score[order], score[actual], "right")]
+    wins = np.einsum("nd,nd->d", weights[actual], lower + lower_or_tied) / 2
+    return _ratio(wins, (actual @ weights) * below[-1])
+
+
+def _against_rest(
+    actual: np.ndarray, other: np.ndarray, said: np.ndarray, score: np.ndarray, weights: np.ndarray
+) -> Scores:
+    """Scores of one class. `weights` is (samples, draws); the rest are (samples,)."""
+    cells = np.stack([actual & said, other & said, actual & ~said, other & ~said])
+    tp, fp, fn, tn = cells @ weights
+    return {
+        "sensitivity": _ratio(tp, tp + fn),
+        "specificity": _ratio(tn, tn + fp),
+        "precision": np.where(tp + fp + fn > 0, tp / np.maximum(tp + fp, 1), np.nan),
+        "f1": _ratio(2 * tp, 2 * tp + fn + fp),
+        "f2": _ratio(5 * tp, 5 * tp + 4 * fn + fp),
+        "auc": _auc(actual, other, score, weights),
+    }
+
+
+def _detection(outcomes: Outcomes, weights: np.ndarray) -> Scores:
+    truth, said = outcomes.truth, outcomes.said
+    known = truth != NO_CLASS
+    each = {
+        name: _against_rest(
+            truth == k, known & (truth != k), said == k, outcomes.scores[:, k], weights
+        )
+        for k, name in enumerate(outcomes.classes)
+    }
+    result = {"accuracy": _ratio((known & (said == truth)) @ weights, known @ weights)}
+    if len(each) == 2:
+        result |= each[outcomes.classes[0]]
+    else:
+        result["auc"] = _mean(one["auc"] for one in each.values())
+    result["macro_f1"] = _mean(one["f1"] for one in each.values())
+    for name, one in each.items():
+        result[f"recall_{name}"] = one["sensitivity"]
+        result |= {f"{score}_{name}": one[score] for score in ("precision", "f1", "auc")}
+    majority = np.bincount(truth[known], minlength=1).argmax()
+    result["baseline_accuracy"] = _ratio((truth == majority) @ weights, known @ weights)
+    return result
+
+
+def _segments(outcomes: Outcomes, weights: np.ndarray) -> Scores:
+    result = {}
+    for key, (truth, score) in outcomes.segments.items():
+        one = _against_rest(truth == 1, truth == 0, score >= 0.5, score, weights)
+        result |= {f"segment_{n}_{key}": one[n] for n in ("auc", "sensitivity", "specificity")}
+    if result:
+        result["segment_auc"] = _mean(result[f"segment_auc_{key}"] for key in outcomes.segments)
+    return result

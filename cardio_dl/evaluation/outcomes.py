@@ -1,0 +1,100 @@
+"""Rows of predictions.csv as arrays."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cardio_dl.echo.segments import Segment
+
+Row = Mapping[str, Any]
+
+NO_CLASS = -1
+OVERLAPS = (
+    "iou",
+    "dice",
+    *(f"{score}_{segment.key}" for segment in Segment for score in ("iou", "dice")),
+)
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What is known of n samples. A sample that could not be analysed has the worst outcome."""
+
+    # Empty where the rows hold no verdicts. Of two classes, the first is the positive one.
+    classes: tuple[str, ...]
+    # (n,) each sample's place among the sorted patients.
+    patient: np.ndarray
+    # (n,) bool.
+    failed: np.ndarray
+    # (n,) class indices, or NO_CLASS. Of two classes, a failure is given the wrong one.
+    truth: np.ndarray
+    said: np.ndarray
+    # (n, classes) probabilities. A failure has -1 for its true class and 2 for the others.
+    scores: np.ndarray
+    # A column of OVERLAPS to its (n,) values, NaN where there is no reference mask.
+    overlaps: dict[str, np.ndarray]
+    # `Segment.key` to (n,) truths, which are 0, 1 or NaN, and (n,) probabilities of infarction.
+    segments: dict[str, tuple[np.ndarray, np.ndarray]]
+
+    @property
+    def patients(self) -> int:
+        return int(self.patient.max(initial=-1)) + 1
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], classes: Sequence[str]) -> "Outcomes":
+        """Values may be numbers or, as read from a file, text."""
+        filled = {name for row in rows for name, value in row.items() if value not in (None, "")}
+        failed = np.array([row.get("status", "ok") != "ok" for row in rows], bool)
+        has_verdicts = "truth" in filled and ("label" in filled or "iou" not in filled)
+        classes = tuple(classes) if has_verdicts else ()
+
+        def indices(column: str) -> np.ndarray:
+            index = {name: place for place, name in enumerate(classes)}
+            return np.array([index.get(row.get(column, ""), NO_CLASS) for row in rows], int)
+
+        def numbers(column: str) -> np.ndarray:
+            cells = (row.get(column) for row in rows)
+            return np.array([np.nan if cell in (None, "") else cell for cell in cells], float)
+
+        def or_worst(column: str, actual: np.ndarray) -> np.ndarray:
+            values = numbers(column)
+            return np.where(failed | np.isnan(values), np.where(actual, -1.0, 2.0), values)
+
+        truth, said = indices("truth"), np.where(failed, NO_CLASS, indices("label"))
+        if len(classes) == 2:
+            said = np.where((said == NO_CLASS) & (truth != NO_CLASS), 1 - truth, said)
+        scores = np.empty((len(rows), len(classes)))
+        for place, name in enumerate(classes):
+            scores[:, place] = or_worst(f"p_{name}", truth == place)
+
+        overlaps = {column: numbers(column) for column in OVERLAPS if column in filled}
+        if not has_verdicts:
+            # A segmenter is scored only on samples with masks, so each failure is an empty wall.
+            for column in ("iou", "dice") if failed.any() else ():
+                overlaps[column] = np.where(failed, 0.0, numbers(column))
+
+        segments = {}
+        for key in (segment.key for segment in Segment):
+            if {f"truth_{key}", f"mi_{key}"} <= filled:
+                actual = numbers(f"truth_{key}")
+                segments[key] = actual, or_worst(f"mi_{key}", actual == 1)
+
+        patient = np.unique([str(row["patient"]) for row in rows], return_inverse=True)[1]
+        return cls(classes, patient, failed, truth, said, scores, overlaps, segments)
+
+    def confusion(self) -> np.ndarray:
+        """Counts, (classes, classes + 1): true class by verdict, with failures last."""
+        counts = np.zeros((len(self.classes), len(self.classes) + 1), int)
+        known = self.truth != NO_CLASS
+        np.add.at(counts, (self.truth[known], np.where(self.failed, -1, self.said)[known]), 1)
+        return counts
+
+    def roc(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """False and true positive rates of one class against the rest, from (0, 0) to (1, 1)."""
+        place, known = self.classes.index(name), self.truth != NO_CLASS
+        level = np.unique(-self.scores[known, place], return_inverse=True)[1]
+        actual = self.truth[known] == place
+        false, true = (np.r_[0, np.bincount(level, side).cumsum()] for side in (~actual, actual))
+        return false / max(false[-1], 1), true / max(true[-1], 1)

@@ -1,0 +1,4 @@
+name: camus
+root: ???  # the folder with database_nifti
+simulated: false
+sequences: false  # true takes the half sequences in place of the ED and ES stills
