@@ -1,0 +1,1 @@
+"""A simulated beating ventricle whose masks and motion are known exactly."""

@@ -1,0 +1,8 @@
+name: phantom
+root: null
+simulated: true
+patients: 40  # every second one has an infarct
+seed: 0
+height: 192  # pixels; frames are 4:3
+fps: 20
+beats: 2.0
