@@ -82,11 +82,24 @@ def read_infarcted(text: str, segment: Segment) -> bool:
     return label == "mi"
 
 
+def read_classes(names: Sequence[object] | None) -> tuple[str, ...]:
+    """The `data.classes` setting."""
+    if names is None:
+        return MI_CLASSES
+    classes = tuple(map(class_name, names)) if isinstance(names, list | tuple) else ()
+    if len(classes) < 2 or len(set(classes) - {""}) < len(classes):
+        raise InputError(f"data.classes={names} must list different names, as in [mi,normal].")
+    return classes
+
+
+def find_view(text: str) -> str | None:
+    return next((v.value for v, form in _VIEWS.items() if re.fullmatch(form, _word(text))), None)
+
+
 def read_view(text: str) -> str:
-    for view, pattern in _VIEWS.items():
-        if re.fullmatch(pattern, _word(text)):
-            return view.value
-    raise InputError(f"the view {text!r} is unknown. Write A4C or A2C.")
+    if (view := find_view(text)) is None:
+        raise InputError(f"the view {text!r} is unknown. Write A4C or A2C.")
+    return view
 
 
 def read_whole(text: str, what: str, least: int) -> int:

@@ -1,0 +1,63 @@
+"""A folder for each class, holding files or a folder for each patient."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cardio_dl.data import cells
+from cardio_dl.data.cohort import MI_CLASSES, Cohort, Sample
+from cardio_dl.errors import InputError
+from cardio_dl.io.folders import list_files
+from cardio_dl.io.tables import TABLE_SUFFIXES
+
+# DICOM files have any suffix or none, so it is the documents that are listed.
+_NOT_RECORDINGS = (*TABLE_SUFFIXES, ".txt", ".md", ".json", ".xml", ".docx", ".zip", "dicomdir")
+
+
+def load(
+    root: Path, classes: Sequence[str] | None = None, view: str | None = None, credit: str = ""
+) -> Cohort:
+    """Read `root`/class/patient/file or, where each file is another patient, `root`/class/file."""
+    if not root.is_dir():
+        raise InputError(f"{root} is a file. Name a folder of class folders, or use data=table.")
+    files = [
+        path.relative_to(root)
+        for path in list_files(root)
+        if path.parent != root and not path.name.lower().endswith(_NOT_RECORDINGS)
+    ]
+    folders = sorted({file.parts[0] for file in files})
+    if not folders:
+        raise InputError(
+            f"{root} has no class folders with files in them. Make one for each class, such as "
+            "mi and non_mi; see docs/datasets.md."
+        )
+    names = cells.read_classes(classes) if classes else _classes(root, folders)
+    labels = {folder: cells.find_label(folder, names) for folder in folders}
+    for folder, label in labels.items():
+        if label is None:
+            raise InputError(
+                f"{root / folder} is none of {', '.join(names)}. Move it, or add it to data.classes."
+            )
+    view = cells.read_view(view or "a4c") if view or names == MI_CLASSES else None
+    samples = tuple(
+        Sample(
+            id=file.as_posix(),
+            patient="/".join(file.parts[:2]),
+            path=root / file,
+            label=labels[file.parts[0]],
+            view=view,
+            # A patient folder's name under two classes may be one person, so they share a fold.
+            group=cells.plain(file.parts[1]) if len(file.parts) > 2 else None,
+        )
+        for file in files
+    )
+    return Cohort("folders", samples, names, credit)
+
+
+def _classes(root: Path, folders: list[str]) -> tuple[str, ...]:
+    """The folders' names, with the healthy class last."""
+    names = {cells.class_name(folder) for folder in folders}
+    if all(cells.find_label(folder) for folder in folders):
+        return MI_CLASSES
+    if len(names) < 2:
+        raise InputError(f"{root} has the one class {folders[0]}. List all in data.classes.")
+    return tuple(sorted(names, key=lambda name: (cells.means_absent(name), name)))

@@ -1,0 +1,224 @@
+"""A user's own cohort: a CSV or Excel table with a row for each file."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cardio_dl.data import cells
+from cardio_dl.data.cohort import MI_CLASSES, Cohort, Sample
+from cardio_dl.data.files import Finder
+from cardio_dl.data.masks import check_mask_header
+from cardio_dl.echo.segments import SEGMENTS, View
+from cardio_dl.errors import InputError
+from cardio_dl.io.tables import Row, read_rows
+
+# Each column's names. Where a table has several of them, the first is used.
+_COLUMNS = {
+    "patient": ("patient", "patient_id", "patientid", "subject", "subject_id", "case", "case_id"),
+    "file": ("file", "path", "file_path", "filepath", "file_name", "filename", "video", "image"),
+    "label": ("label", "class", "diagnosis", "mi"),
+    "view": ("view",),
+    "mask": ("mask", "mask_file", "mask_path"),
+    "cycle": ("cycle",),
+    "cycle_start": ("cycle_start", "start_frame", "first_frame"),
+    "cycle_end": ("cycle_end", "end_frame", "last_frame", "end_of_cycle"),
+    "reference_frame": ("reference_frame", "end_diastole", "ed_frame"),
+    "group": ("group",),
+    "fold": ("fold",),
+}
+_EXPECTED = {name for names in _COLUMNS.values() for name in names} | {*cells.SEGMENT_COLUMNS}
+_BLANK = {"", "-", "na", "n/a", "#n/a", "nan", "null"}
+
+log = logging.getLogger(__name__)
+
+
+def load(
+    root: Path,
+    classes: Sequence[str] | None = None,
+    wall_label: int | None = None,
+    credit: str = "",
+) -> Cohort:
+    """Only the `file` column is needed. docs/datasets.md describes the others."""
+    if root.is_dir():
+        raise InputError(f"{root} is a folder. Name the table in it, or use data=folders.")
+    rows = read_rows(root, _EXPECTED)
+    if not rows:
+        raise InputError(f"{root} has no rows under its header. Add one for each file.")
+    reader = _Reader(
+        _columns(root, rows[0]), cells.read_classes(classes), wall_label, Finder(root.parent)
+    )
+    numbered = {}
+    for row in rows:
+        if not _is_note(row, reader.columns["file"]):
+            with cells.at_row(root, row.number):
+                numbered[row.number] = reader.sample(row)
+    samples = _reconciled(root, numbered)
+    unlabelled = [str(n) for n, sample in numbered.items() if not (sample.label or sample.mask)]
+    if 0 < len(unlabelled) < len(samples):
+        log.warning("%s: these rows have no label or mask: %s.", root, ", ".join(unlabelled))
+    return Cohort("table", samples, reader.classes, credit)
+
+
+def _columns(table: Path, row: Row) -> dict[str, str]:
+    columns = {key: n for key, names in _COLUMNS.items() for n in reversed(names) if n in row}
+    annotated = columns.keys() & {"label", "mask"} or row.keys() & cells.SEGMENT_COLUMNS.keys()
+    for needed in ("file", "patient") if annotated else ("file",):
+        if needed not in columns:
+            raise InputError(
+                f"{table} has no column `{needed}` (it has {', '.join(row)}). Add or rename one."
+            )
+    return columns
+
+
+def _is_note(row: Row, file: str) -> bool:
+    """A footnote: a lone cell of words or after a mark, where a patient and a file should be."""
+    first, *others = row.values()
+    looks_like_text = re.match(r"[*#†]|\S+\s+\S+\s+\S", first) and not re.search(
+        r"\.\w+$", row[file]
+    )
+    return bool(others and not any(others) and looks_like_text)
+
+
+@dataclass
+class _Reader:
+    columns: dict[str, str]
+    classes: tuple[str, ...]
+    wall_label: int | None
+    finder: Finder
+
+    def sample(self, row: Row) -> Sample:
+        cell = defaultdict(str, {key: _filled(row[name]) for key, name in self.columns.items()})
+        for needed in ("file", "patient"):
+            if needed in self.columns and not cell[needed]:
+                raise InputError(f"the {needed} is empty. Fill it in, or delete the row.")
+        path = self.finder.find(cell["file"])
+        name = path.relative_to(self.finder.folder) if self.finder.folder in path.parents else path
+        infarcted = {
+            segment.key: cells.read_infarcted(row[column], segment)
+            for column, segment in cells.SEGMENT_COLUMNS.items()
+            if _filled(row.get(column, ""))
+        }
+        view = self._view(cell, infarcted)
+        shown = [segment.key for segment in SEGMENTS.get(view, ())]  # type: ignore[arg-type]
+        segments = {key: infarcted[key] for key in shown if key in infarcted}
+
+        extras = {} if self.wall_label is None else {"wall_label": self.wall_label}
+        if cell["reference_frame"]:
+            frame = cells.read_whole(cell["reference_frame"], "the reference frame", 1)
+            extras["reference_frame"] = frame - 1
+        sample = Sample(
+            id=name.as_posix(),
+            patient=" ".join(cell["patient"].split()) or name.as_posix(),
+            path=path,
+            label=self._label(cell["label"], segments),
+            view=view,
+            segments=segments,
+            mask=self.finder.find(cell["mask"]) if cell["mask"] else None,
+            cycle=_cycle(cell),
+            group=cells.plain(cell["group"]) or None,
+            fold=cells.read_whole(cell["fold"], "the fold", 0) if cell["fold"] else None,
+            extras=extras,
+        )
+        check_mask_header(sample)
+        return sample
+
+    def _view(self, cell: dict[str, str], infarcted: dict[str, bool]) -> str | None:
+        if self.classes != MI_CLASSES:
+            return cells.find_view(cell["view"]) or cells.class_name(cell["view"]) or None
+        if cell["view"]:
+            return cells.read_view(cell["view"])
+        views = [v.value for v in View if any(s.key in infarcted for s in SEGMENTS[v])]
+        if len(views) == 1:
+            return views[0]
+        if not (views or cell["label"] or cell["mask"]):
+            return None
+        if views or "view" in self.columns:
+            raise InputError("the view is not given. Write A4C or A2C in a column `view`.")
+        return View.A4C.value
+
+    def _label(self, text: str, segments: dict[str, bool]) -> str | None:
+        infarcted = any(segments.values())
+        if not text:
+            if self.classes != MI_CLASSES or not (infarcted or len(segments) == 6):
+                return None
+            return "mi" if infarcted else "non_mi"
+        label = cells.find_label(text, self.classes)
+        if label is None:
+            raise InputError(
+                f"the label {text!r} is unknown. Write {' or '.join(self.classes)}, or list your "
+                "own classes as in data.classes=[mi,abnormal,normal]."
+            )
+        if label == "non_mi" and infarcted:
+            raise InputError(f"the label is {text!r}, but a segment is MI. Correct one of them.")
+        return label
+
+
+def _filled(text: str) -> str:
+    return "" if cells.plain(text) in _BLANK else text
+
+
+def _cycle(cell: dict[str, str]) -> tuple[int, int] | None:
+    if not cell["cycle"]:
+        start = cell["cycle_start"] or (cell["cycle_end"] and cell["reference_frame"])
+        return cells.read_cycle(start, cell["cycle_end"])
+    if not (ends := re.fullmatch(r"(\d+)\s*(?:[-\u2013]|to|\.\.)\s*(\d+)", cell["cycle"])):
+        raise InputError(
+            f"the cycle is {cell['cycle']!r}. Write its first and last frame, as in `3 to 21`."
+        )
+    return cells.read_cycle(*ends.groups())
+
+
+def _reconciled(table: Path, numbered: dict[int, Sample]) -> tuple[Sample, ...]:
+    """Check rows against each other, and give each patient one spelling."""
+    rows_of: dict[str, dict[int, Sample]] = defaultdict(dict)
+    row_of: dict[Path, int] = {}
+    spelling: dict[str, str] = {}
+    for number, sample in numbered.items():
+        key = cells.plain(sample.patient)
+        spelling.setdefault(key, sample.patient)
+        with cells.at_row(table, number):
+            if (first := row_of.setdefault(sample.path, number)) != number:
+                raise InputError(f"{sample.id} is also in row {first}. Delete one of them.")
+            for earlier, other in rows_of[key].items():
+                if conflict := _conflict(sample, other):
+                    raise InputError(
+                        f"patient {sample.patient} has {conflict} in row {earlier}. Correct one."
+                    )
+        # Later rows are compared with one row of each kind, so that long tables stay quick.
+        if all(_claims(other) != _claims(sample) for other in rows_of[key].values()):
+            rows_of[key][number] = sample
+
+    # 7 may be 007 after a spreadsheet dropped its zeros. They stay two patients, in one fold.
+    alike = defaultdict(list)
+    for key in spelling:
+        alike[_unpadded(key)].append(key)
+    samples = []
+    for sample in numbered.values():
+        key = cells.plain(sample.patient)
+        padded = f"patient {_unpadded(key)}" if len(alike[_unpadded(key)]) > 1 else None
+        samples.append(replace(sample, patient=spelling[key], group=sample.group or padded))
+    return tuple(samples)
+
+
+def _unpadded(patient: str) -> str:
+    return re.sub(r"(?<!\d)0+(?=\d)", "", patient)
+
+
+def _claims(sample: Sample) -> tuple[object, ...]:
+    return sample.label, sample.view, sample.segments, sample.fold
+
+
+def _conflict(sample: Sample, other: Sample) -> str | None:
+    # With segment labels, a label says what one view shows, and an infarct can lie out of view.
+    per_view = sample.segments and other.segments and sample.view != other.view
+    if sample.label and other.label and sample.label != other.label and not per_view:
+        return f"conflicting labels: {sample.label} here, and {other.label}"
+    for key, infarcted in sample.segments.items():
+        if other.segments.get(key, infarcted) != infarcted:
+            return f"conflicting labels for the {key} segment, here and"
+    if None not in (sample.fold, other.fold) and sample.fold != other.fold:
+        return f"fold {sample.fold} here, and fold {other.fold}"
+    return None
