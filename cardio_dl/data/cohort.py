@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from cardio_dl.io.storage import digest, file_digest
+from cardio_dl.io.storage import digest
 
 MI_CLASSES = ("mi", "non_mi")
 
@@ -46,7 +46,6 @@ class Sample:
     def fingerprint(self) -> str:
         """Changes with any label or file content, but not with where the files lie."""
         values = {item.name: getattr(self, item.name) for item in fields(self)}
-        values |= {name: file_digest(v) for name, v in values.items() if isinstance(v, Path)}
         return digest(values | {"parts": [part.fingerprint() for part in self.parts]})
 
 

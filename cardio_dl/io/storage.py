@@ -13,9 +13,16 @@ from typing import Any
 
 
 def digest(value: Any) -> str:
-    """A short, stable name for a JSON-like value."""
-    text = json.dumps(value, sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    """A short, stable name for a JSON-like value. A path in it stands for that file's content."""
+    return bytes_digest(json.dumps(value, sort_keys=True, default=_plain).encode())
+
+
+def _plain(value: object) -> str:
+    return file_digest(value) if isinstance(value, Path) and value.is_file() else str(value)
+
+
+def bytes_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def file_digest(path: Path) -> str:

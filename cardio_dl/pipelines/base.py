@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -30,6 +30,8 @@ class Prediction:
     measurements: dict[str, float] = field(default_factory=dict)
     # Arrays for reports and for enclosing pipelines; the pipeline defines their type.
     detail: Any = None
+    # Rows of features.csv, where one sample has several, such as one for each key frame.
+    features: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def label(self) -> str | None:
@@ -58,6 +60,9 @@ class Pipeline(ABC):
         """The samples of a test cohort on which this pipeline is scored."""
         return cohort.where(lambda sample: sample.label)
 
+    def check(self, cohort: Cohort) -> None:  # noqa: B027
+        """Raise `InputError` for a file or label that would fail later. It runs before training."""
+
     @abstractmethod
     def fit(self, cohort: Cohort, workspace: "Workspace") -> float | None:
         """Learn from all the training patients' samples. Returns the inner validation score."""
@@ -74,6 +79,10 @@ class Pipeline(ABC):
     def load(self, folder: Path) -> None:
         """Read back what `save` wrote."""
 
+    def segment(self, path: Path) -> np.ndarray:
+        """The wall as 0 or 1, (frames, height, width), at the file's own size."""
+        raise InputError("This model has no wall finder. Use echo-mi, or a trained segmenter.")
+
     def score(self, sample: Sample, prediction: Prediction) -> dict[str, float]:
         """Agreement with the sample's references other than its label, such as `iou`."""
         return {}
@@ -82,10 +91,25 @@ class Pipeline(ABC):
         """An RGB picture, (height, width, 3), by which a person can check the prediction."""
         return None
 
+    def parts(self) -> Iterator["Pipeline"]:
+        """This pipeline, and all those nested in it."""
+        yield self
+        for item in fields(self):
+            value = getattr(self, item.name)
+            for part in value if isinstance(value, list | tuple) else [value]:
+                if isinstance(part, Pipeline):
+                    yield from part.parts()
+
     def spec(self) -> dict[str, Any]:
         """The settings as plain values, from which `build` makes the same pipeline."""
         settings = {item.name: _plain(getattr(self, item.name)) for item in fields(self)}
         return {"kind": type(self).__module__.rpartition(".")[2], **settings}
+
+
+def save_part(part: Pipeline, folder: Path) -> None:
+    """Save a nested pipeline in a new folder of its own."""
+    folder.mkdir()
+    part.save(folder)
 
 
 def _plain(value: Any) -> Any:

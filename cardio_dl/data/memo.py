@@ -1,0 +1,48 @@
+"""Arrays that a run computes once, such as decoded frames, kept on disk and memory-mapped."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cardio_dl import __version__
+from cardio_dl.io.storage import build_once, digest
+
+_FOLDER: ContextVar[Path | None] = ContextVar("memo_folder", default=None)
+
+
+@contextmanager
+def remembering(folder: Path) -> Iterator[None]:
+    """Within this block, `remember` keeps its results in `folder`."""
+    token = _FOLDER.set(folder)
+    try:
+        yield
+    finally:
+        _FOLDER.reset(token)
+
+
+def remember(key: Any, compute: Callable[[], Mapping[str, Any]]) -> dict[str, np.ndarray]:
+    """The named arrays that `compute` returns.
+
+    `key` lists everything that they depend on. A path in it stands for that file's content.
+    """
+    folder = _FOLDER.get()
+    if folder is None:
+        return {name: np.asarray(array) for name, array in compute().items()}
+
+    def write(draft: Path) -> None:
+        arrays = compute()
+        draft.mkdir()
+        for index, (name, array) in enumerate(arrays.items()):
+            np.save(draft / f"{index:03}-{name}.npy", array, allow_pickle=False)
+
+    entry = build_once(folder / digest([__version__, key]), write)
+    return {path.stem.partition("-")[2]: _open(path) for path in sorted(entry.glob("*.npy"))}
+
+
+def _open(path: Path) -> np.ndarray:
+    # Each map holds a file descriptor, so small arrays are simply read.
+    return np.asarray(np.load(path, mmap_mode="r" if path.stat().st_size > 2**16 else None))

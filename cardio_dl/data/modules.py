@@ -1,0 +1,72 @@
+"""The LightningDataModule that every network trains from."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from lightning import LightningDataModule
+from torch.utils.data import DataLoader, Dataset, DistributedSampler
+
+# Takes an item and a generator (None in validation); returns what the LightningModule gets.
+Prepare = Callable[[Any, np.random.Generator | None], Any]
+
+
+class ArrayDataModule(LightningDataModule):
+    """Batches from two sequences of items, usually tuples of arrays.
+
+    An item's place in an epoch and its augmentation depend only on the seed and the epoch, so a
+    resumed run sees what an unbroken one would. Each process validates on all the items.
+    """
+
+    def __init__(
+        self,
+        train: Sequence[Any],
+        validation: Sequence[Any],
+        batch_size: int,
+        prepare: Prepare | None = None,
+        seed: int = 0,
+        workers: int = 0,
+    ) -> None:
+        super().__init__()
+        self.train, self.validation = train, validation
+        self.batch_size, self.prepare, self.seed, self.workers = batch_size, prepare, seed, workers
+
+    def train_dataloader(self) -> DataLoader:
+        items = _Items(self.train, self.prepare, self.seed)
+        size, rank = (self.trainer.world_size, self.trainer.global_rank) if self.trainer else (1, 0)
+        sampler = _EpochSampler(items, size, rank, seed=self.seed)
+        # Batch normalisation cannot train on a last batch of one.
+        lone = len(sampler) > 1 and len(sampler) % self.batch_size == 1
+        return DataLoader(
+            items, self.batch_size, sampler=sampler, drop_last=lone, num_workers=self.workers
+        )
+
+    def val_dataloader(self) -> DataLoader | list[DataLoader]:
+        if not len(self.validation):
+            return []
+        items = _Items(self.validation, self.prepare, None)
+        sampler: DistributedSampler = DistributedSampler(items, 1, 0, shuffle=False)
+        return DataLoader(items, self.batch_size, sampler=sampler, num_workers=self.workers)
+
+
+class _Items(Dataset):
+    def __init__(self, items: Sequence[Any], prepare: Prepare | None, seed: int | None) -> None:
+        self.items, self.prepare, self.seed = items, prepare, seed
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, draw: int) -> Any:
+        item = self.items[draw % len(self)]
+        if self.prepare is None:
+            return item
+        rng = None if self.seed is None else np.random.default_rng([self.seed, draw])
+        return self.prepare(item, rng)
+
+
+class _EpochSampler(DistributedSampler):
+    """Yields epoch * len(dataset) + index, so that the dataset can seed each draw."""
+
+    def __iter__(self) -> Iterator[int]:
+        offset = self.epoch * len(self.dataset)  # type: ignore[arg-type]
+        return (offset + index for index in super().__iter__())

@@ -1,0 +1,65 @@
+"""Frames paired with their reference walls, as segmenters train on them."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from cardio_dl.data.cohort import Cohort, Sample
+from cardio_dl.data.masks import read_masks
+from cardio_dl.data.memo import remember
+from cardio_dl.data.scans import read_scan
+from cardio_dl.echo.framing import box_around
+from cardio_dl.echo.sector import SCAN_SIZE, Scan
+from cardio_dl.echo.walls import masks_in_scan
+from cardio_dl.errors import InputError, Rejected
+from cardio_dl.progress import track
+
+
+def cycle_frames(sample: Sample, scan: Scan) -> np.ndarray:
+    """The indices of the frames that a sample's masks belong to."""
+    first, last = sample.cycle or (0, len(scan.frames) - 1)
+    if last >= len(scan.frames):
+        raise InputError(
+            f"{sample.path} has {len(scan.frames)} frames, but its cycle ends at frame {last + 1}. "
+            "Correct the cycle, or copy the file again."
+        )
+    return np.arange(first, last + 1)
+
+
+def check_recordings(cohort: Cohort) -> None:
+    """Decode every recording, and compare its length with its cycle and its masks."""
+
+    def check() -> dict[str, np.ndarray]:
+        for sample in track(cohort.samples, "Reading recordings"):
+            try:
+                frames = len(cycle_frames(sample, read_scan(sample.path)))
+            except Rejected as reason:
+                if sample.mask:
+                    raise InputError(f"{sample.path}: {reason} Replace or remove it.") from reason
+                continue
+            if sample.mask and (masks := len(read_masks(sample))) != frames:
+                raise InputError(
+                    f"{sample.mask} has {masks} masks for the {frames} frames of {sample.path}. "
+                    "Give the cycle that they cover, or one mask for each frame."
+                )
+        return {}
+
+    remember(["checked", cohort.fingerprint()], check)
+
+
+def wall_frames(cohort: Cohort, scratch: Path) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Items for `framing.training_view`. Their pixels lie in a file in `scratch`, not in memory."""
+    boxes = []
+    scratch.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=scratch) as file:
+        for sample in track(cohort.samples, "Preparing frames"):
+            scan = read_scan(sample.path)
+            walls = masks_in_scan(read_masks(sample), scan)
+            file.write(np.stack([scan.frames[cycle_frames(sample, scan)], walls], 1).tobytes())
+            boxes += [box_around(walls.max(0) > 127)] * len(walls)
+        if not boxes:
+            return []
+        file.flush()
+        pairs = np.memmap(file, np.uint8, "r", shape=(len(boxes), 2, SCAN_SIZE, SCAN_SIZE))
+    return list(zip(np.asarray(pairs), boxes))

@@ -1,0 +1,53 @@
+"""Our small wall segmenter, shaped for a laptop's processor."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+
+def _layer(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layer = _layer(width, width)
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        return maps + self.layer(maps)
+
+
+class FastUNet(nn.Module):
+    """Grey images in [0, 1], (batch, 1, size, size), to wall logits of the same shape.
+
+    Nearly all the work is done at a quarter of the size and below. The stem folds 2x2 pixels into
+    channels, skips are added rather than joined, and the head unfolds its channels into pixels.
+    """
+
+    def __init__(self, widths: Sequence[int] = (32, 48, 64, 96)) -> None:
+        super().__init__()
+        self.stem = nn.Sequential(
+            nn.PixelUnshuffle(2), _layer(4, 16), _layer(16, widths[0], 2), _Residual(widths[0])
+        )
+        self.down = nn.ModuleList(
+            nn.Sequential(_layer(fine, coarse, 2), _Residual(coarse), _Residual(coarse))
+            for fine, coarse in pairwise(widths)
+        )
+        self.narrow = nn.ModuleList(_layer(c, f, kernel=1) for f, c in pairwise(widths))
+        self.up = nn.ModuleList(_layer(width, width) for width in widths[:-1])
+        self.head = nn.Sequential(nn.Conv2d(widths[0], 16, 3, padding=1), nn.PixelShuffle(4))
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        skips = [self.stem(images - 0.3)]
+        for down in self.down:
+            skips.append(down(skips[-1]))
+        maps = skips.pop()
+        for level in reversed(range(len(skips))):
+            maps = functional.interpolate(self.narrow[level](maps), scale_factor=2)
+            maps = self.up[level](maps + skips[level])
+        return self.head(maps)

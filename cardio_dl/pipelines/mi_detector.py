@@ -1,0 +1,142 @@
+"""MI detection: motion features of one view or two, and a head."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cardio_dl.data.cohort import MI_CLASSES, Cohort, Sample
+from cardio_dl.data.splits import group_names
+from cardio_dl.data.views import VIEWS, check_view, studies, view_of
+from cardio_dl.errors import InputError, Rejected
+from cardio_dl.models.heads import Head, fit_head
+from cardio_dl.pipelines.base import Pipeline, Prediction, save_part
+from cardio_dl.pipelines.workspace import Workspace
+from cardio_dl.progress import track
+
+log = logging.getLogger(__name__)
+
+# A study, with what the feature pipeline found in each of its recordings.
+Measured = tuple[Sample, list[Prediction]]
+
+
+@dataclass(kw_only=True)
+class MiDetector(Pipeline):
+    """`features` is any pipeline whose measurements of one recording are a feature vector.
+
+    `view=both` joins the two views' features for one head. `view=either` fits a head to each view
+    and takes the larger probability, which is the OR of their verdicts.
+    """
+
+    report: ClassVar[str | None] = "echo"
+
+    features: Pipeline
+    head: dict[str, Any]
+    view: str = "a4c"
+
+    def __post_init__(self) -> None:
+        check_view(self.view)
+        # Each head by name, with the places in a study of the recordings that it reads.
+        self.reads = {self.view: list(range(len(VIEWS[self.view])))}
+        if self.view == "either":
+            self.reads = {view.value: [place] for place, view in enumerate(VIEWS[self.view])}
+        self.heads: dict[str, Head] = {}
+
+    def select(self, cohort: Cohort) -> Cohort:
+        return studies(cohort, self.view).where(lambda study: study.label)
+
+    def check(self, cohort: Cohort) -> None:
+        labels = {study.label for study in self.select(cohort)}
+        if labels != set(MI_CLASSES):
+            found = ", ".join(sorted(map(str, labels))) or "none"
+            raise InputError(
+                f"view={self.view} needs recordings labelled mi and non_mi, and {cohort.name} has "
+                f"{found}. Choose another view or dataset."
+            )
+
+    def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
+        self.features, _ = workspace.fitted(self.features, cohort)
+        measured: list[Measured] = []
+        for study in track(self.select(cohort).samples, "Measuring motion"):
+            try:
+                found = [replace(self.features.predict(r), detail=None) for r in study.recordings]
+            except Rejected as reason:
+                log.warning("The head does not learn from %s. %s", study.id, reason)
+            else:
+                measured.append((study, found))
+        groups = group_names(replace(cohort, samples=tuple(study for study, _ in measured)))
+        self.fit_heads(measured, groups, workspace.seed)
+        return float(np.mean([head.inner_score for head in self.heads.values()]))
+
+    def fit_heads(self, measured: list[Measured], groups: list[str], seed: int) -> None:
+        for name, places in self.reads.items():
+            vectors = [self.vector([found[i] for i in places]) for _, found in measured]
+            judged = [s if len(places) > 1 else s.recordings[places[0]] for s, _ in measured]
+            known = [index for index, sample in enumerate(judged) if sample.label]
+            self.heads[name] = fit_head(
+                self.head,
+                np.array([vectors[i] for i in known]),
+                [str(judged[i].label) for i in known],
+                [groups[i] for i in known],
+                seed,
+            )
+
+    def vector(self, found: Sequence[Prediction]) -> np.ndarray:
+        """What a head is given, from the features of the recordings that it reads."""
+        return np.array([value for one in found for value in one.measurements.values()])
+
+    def predict(self, sample: Sample) -> Prediction:
+        views = VIEWS[self.view]
+        if len(sample.recordings) != len(views):
+            raise Rejected(
+                f"This model reads {' and '.join(views).upper()}. "
+                "Give a cohort table with each patient's views."
+            )
+        if sample.view and sample.view not in views:
+            raise Rejected(f"This model reads {views[0].upper()}, not {view_of(sample).upper()}.")
+        found = [
+            self.features.predict(replace(r, view=v)) for r, v in zip(sample.recordings, views)
+        ]
+        return self.judge(found)
+
+    def judge(self, found: list[Prediction]) -> Prediction:
+        chance = max(
+            mi_chance(self.heads[name], self.vector([found[i] for i in places])[None])[0]
+            for name, places in self.reads.items()
+        )
+        names = [name for one in found for name in one.measurements]
+        measurements = {
+            # Measurements of the whole ventricle come from both views.
+            f"{name}_{view}" if names.count(name) > 1 else name: value
+            for view, one in zip(VIEWS[self.view], found)
+            for name, value in one.measurements.items()
+        }
+        motions = [one.detail for one in found if one.detail is not None]
+        return Prediction({"mi": chance, "non_mi": 1 - chance}, measurements, motions)
+
+    def segment(self, path: Path) -> np.ndarray:
+        return self.features.segment(path)
+
+    def score(self, sample: Sample, prediction: Prediction) -> dict[str, float]:
+        scores = [self.features.score(part, prediction) for part in sample.recordings]
+        names = dict.fromkeys(name for score in scores for name in score)
+        return {name: float(np.mean([s[name] for s in scores if name in s])) for name in names}
+
+    def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray | None:
+        return self.features.overlay(sample.recordings[0], prediction)
+
+    def save(self, folder: Path) -> None:
+        save_part(self.features, folder / "features")
+        for name, head in self.heads.items():
+            head.save(folder / f"head_{name}")
+
+    def load(self, folder: Path) -> None:
+        self.features.load(folder / "features")
+        self.heads = {name: Head.load(folder / f"head_{name}") for name in self.reads}
+
+
+def mi_chance(head: Head, vectors: np.ndarray) -> np.ndarray:
+    return head.probabilities(vectors)[:, head.classes.index("mi")]

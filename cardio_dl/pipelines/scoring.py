@@ -1,0 +1,69 @@
+"""Predictions as table rows. A sample that fails becomes a row too."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from cardio_dl.data.cohort import Cohort, Sample
+from cardio_dl.errors import InputError, Rejected
+from cardio_dl.io.tables import write_csv
+from cardio_dl.pipelines.base import Pipeline, Prediction
+from cardio_dl.progress import track
+
+log = logging.getLogger(__name__)
+
+
+def attempt(pipeline: Pipeline, sample: Sample) -> tuple[dict[str, Any], Prediction | None]:
+    """The row's status, reason, label, p_<class> and measurements, and the prediction if any."""
+    try:
+        prediction = pipeline.predict(sample)
+    except Rejected as reason:
+        return {"status": "rejected", "reason": str(reason)}, None
+    except InputError as error:
+        return {"status": "error", "reason": str(error)}, None
+    except Exception as error:
+        log.debug("Failed on %s", sample.path, exc_info=True)
+        return {"status": "error", "reason": f"{type(error).__name__}: {error}"}, None
+    verdict = {"label": prediction.label} if prediction.probabilities else {}
+    chances = {f"p_{name}": float(p) for name, p in prediction.probabilities.items()}
+    return {
+        "status": "ok",
+        "reason": "",
+        **verdict,
+        **chances,
+        **prediction.measurements,
+    }, prediction
+
+
+def score_cohort(pipeline: Pipeline, cohort: Cohort, folder: Path) -> list[dict[str, Any]]:
+    """Predict what `pipeline` selects of `cohort`; write predictions.csv and overlays/."""
+    rows, features = [], []
+    for index, sample in enumerate(track(pipeline.select(cohort).samples, "Predicting")):
+        outcome, prediction = attempt(pipeline, sample)
+        names = {"id": sample.id, "patient": sample.patient, "truth": sample.label}
+        row: dict[str, Any] = names | outcome
+        for part in sample.recordings:
+            row |= {f"truth_{key}": int(sick) for key, sick in part.segments.items()}
+        if prediction is None:
+            log.warning("%s counts as wrong. %s", sample.id, row["reason"])
+            row |= {"iou": 0.0, "dice": 0.0} if sample.mask and _finds_walls(pipeline) else {}
+        else:
+            features += [names | values for values in prediction.features]
+            row |= pipeline.score(sample, prediction)
+            if (picture := pipeline.overlay(sample, prediction)) is not None:
+                row["overlay"] = f"{index:04}.jpg"
+                (folder / "overlays").mkdir(parents=True, exist_ok=True)
+                cv2.imencode(".jpg", picture[..., ::-1])[1].tofile(
+                    folder / "overlays" / row["overlay"]
+                )
+        rows.append(row)
+    if features:
+        write_csv(folder / "features.csv", features)
+    write_csv(folder / "predictions.csv", rows)
+    return rows
+
+
+def _finds_walls(pipeline: Pipeline) -> bool:
+    return any(part.spec()["kind"] == "segmenter" for part in pipeline.parts())

@@ -1,0 +1,174 @@
+"""A network that finds the left ventricle's wall."""
+
+import pkgutil
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from cardio_dl.data.cohort import Cohort, Sample
+from cardio_dl.data.masks import read_masks
+from cardio_dl.data.memo import remember
+from cardio_dl.data.scans import read_scan
+from cardio_dl.data.splits import inner_split
+from cardio_dl.data.views import view_of
+from cardio_dl.data.wall_frames import check_recordings, cycle_frames, wall_frames
+from cardio_dl.echo import framing
+from cardio_dl.echo.contour import without_islands
+from cardio_dl.echo.sector import SCAN_SIZE, Scan, warp
+from cardio_dl.echo.walls import WallMaps, masks_in_scan, outlined, overlap
+from cardio_dl.errors import InputError
+from cardio_dl.io.storage import read_json, write_json
+from cardio_dl.models.onnx import Network, export
+from cardio_dl.pipelines.base import Pipeline, Prediction
+from cardio_dl.pipelines.workspace import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How a network is trained and shown its frames: `model.recipe` in config."""
+
+    epochs: int
+    size: int
+    batch_size: int
+    learning_rate: float
+    weight_decay: float = 0.0
+    dice_weight: float = 0.0
+    # Anneal the rate and keep the last epoch. Otherwise hold the rate and keep the best epoch.
+    one_cycle: bool = False
+    augment: bool = False
+    # Find the ventricle first, then segment a crop around it.
+    zoom: bool = False
+    # The share of training patients kept back for inner validation.
+    validation: float = 0.15
+    workers: int = 0
+
+
+@dataclass(kw_only=True)
+class Segmenter(Pipeline):
+    """`model` names an `nn.Module` as `network`, with its arguments and its `recipe`."""
+
+    model: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        try:
+            self.recipe = Recipe(**self.model["recipe"])
+        except (KeyError, TypeError) as error:
+            raise InputError(f"model.recipe does not describe a segmenter: {error}") from error
+        # IoU and Dice on inner validation, for the wall and for each segment.
+        self.inner_scores: dict[str, float] = {}
+
+    def select(self, cohort: Cohort) -> Cohort:
+        return cohort.where(lambda sample: sample.mask)
+
+    @property
+    def identity(self) -> list[Any]:
+        """All that its maps depend on, for the keys of remembered results."""
+        return [self.network.digest, self.recipe.zoom]
+
+    def check(self, cohort: Cohort) -> None:
+        check_recordings(cohort)
+
+    def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
+        train, validation = self.select(cohort), cohort.where(lambda _: False)
+        if not len(train):
+            raise InputError(
+                f"No training sample of {cohort.name} has wall masks, which a segmenter learns "
+                "from. Add masks, or a dataset that has them with extra.name= and extra.root=."
+            )
+        if self.recipe.validation:
+            train, validation = inner_split(train, self.recipe.validation, workspace.seed)
+        self.network = self._trained(train, validation, workspace)
+        scores = [self.score(sample, self.predict(sample)) for sample in validation]
+        for name in sorted({name for score in scores for name in score}):
+            self.inner_scores[name] = float(np.mean([s[name] for s in scores if name in s]))
+        return self.inner_scores.get("iou")
+
+    def _trained(self, train: Cohort, validation: Cohort, workspace: Workspace) -> Network:
+        from cardio_dl.data.modules import ArrayDataModule
+        from cardio_dl.models.segmentation import SegmentationModule
+
+        recipe = self.recipe
+        arguments = {k: v for k, v in self.model.items() if k not in ("network", "recipe")}
+        workspace.seed_torch()
+        network = pkgutil.resolve_name(self.model["network"])(**arguments)
+        module = SegmentationModule(
+            network, recipe.learning_rate, recipe.weight_decay, recipe.dice_weight, recipe.one_cycle
+        )
+        view = partial(
+            framing.training_view, size=recipe.size, zoom=recipe.zoom, augment=recipe.augment
+        )
+        frames = [wall_frames(cohort, workspace.scratch) for cohort in (train, validation)]
+        data = ArrayDataModule(
+            frames[0], frames[1], recipe.batch_size, view, workspace.seed, recipe.workers
+        )
+        workspace.train(module, data, keep_best=not recipe.one_cycle, max_epochs=recipe.epochs)
+        return Network(export(network, view(frames[0][0], None)[0][None]))
+
+    def locate(self, scan: Scan) -> np.ndarray:
+        """The box in which this network looks at a scan."""
+        if not self.recipe.zoom:
+            return framing.WHOLE_SCAN
+        spread = np.unique(np.linspace(0, len(scan.frames) - 1, 4).astype(int))
+        glance = self.walls(scan.frames[spread], framing.WHOLE_SCAN)
+        seen = glance.maps.max(0) > 127
+        if not seen.any():
+            return framing.WHOLE_SCAN
+        return framing.box_around(seen) * SCAN_SIZE / self.recipe.size
+
+    def walls(self, frames: np.ndarray, box: np.ndarray) -> WallMaps:
+        """The wall within `box` in frames of a scan."""
+        maps = []
+        for frame in frames:
+            image = framing.crop(frame[None], box, self.recipe.size) * np.float32(1 / 255)
+            chance = 0.5 + 0.5 * np.tanh(self.network(image[None])[0, 0] / 2)
+            maps.append(cv2.convertScaleAbs(without_islands(chance), alpha=255))
+        return WallMaps(np.stack(maps), box)
+
+    def cycle_walls(self, sample: Sample) -> WallMaps:
+        """The wall in the sample's cycle, or in every frame if it names none."""
+
+        def find() -> dict[str, np.ndarray]:
+            scan = read_scan(sample.path)
+            return vars(self.walls(scan.frames[cycle_frames(sample, scan)], self.locate(scan)))
+
+        key = ["walls", self.identity, sample.path, sample.cycle]
+        return WallMaps(**remember(key, find))
+
+    def predict(self, sample: Sample) -> Prediction:
+        return Prediction(detail=self.cycle_walls(sample))
+
+    def segment(self, path: Path) -> np.ndarray:
+        scan = read_scan(path)
+        walls = self.walls(scan.frames, self.locate(scan))
+        return walls.on_grid(scan, scan.source_shape).view(np.uint8)
+
+    def score(self, sample: Sample, prediction: Prediction) -> dict[str, float]:
+        """Needs nothing of `prediction`, so that enclosing pipelines can pass on their own."""
+
+        def compare() -> dict[str, float]:
+            scan, reference = read_scan(sample.path), read_masks(sample)
+            found = self.cycle_walls(sample).on_grid(scan, reference.shape[1:])
+            return overlap(found, reference, scan, view_of(sample))
+
+        if not sample.mask:
+            return {}
+        key = ["overlap", self.identity, sample.fingerprint()]
+        return {name: float(value) for name, value in remember(key, compare).items()}
+
+    def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray:
+        scan, walls = read_scan(sample.path), self.cycle_walls(sample)
+        found = warp(walls.maps[0], np.linalg.inv(walls.to_scan), (SCAN_SIZE, SCAN_SIZE))
+        reference = masks_in_scan(read_masks(sample)[:1], scan)[0] if sample.mask else None
+        return outlined(scan.frames[cycle_frames(sample, scan)[0]], found, reference)
+
+    def save(self, folder: Path) -> None:
+        (folder / "network.onnx").write_bytes(self.network.graph)
+        write_json(folder / "inner_scores.json", self.inner_scores)
+
+    def load(self, folder: Path) -> None:
+        self.network = Network((folder / "network.onnx").read_bytes())
+        self.inner_scores = read_json(folder / "inner_scores.json")

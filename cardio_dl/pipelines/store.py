@@ -1,0 +1,119 @@
+"""Model folders: model.json, the learned state, and a card. Loading one runs no code of its own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cardio_dl import __version__
+from cardio_dl.data.cohort import Cohort, Sample
+from cardio_dl.errors import InputError
+from cardio_dl.io.storage import atomic, digest, file_digest, read_json, write_json
+from cardio_dl.pipelines.base import Pipeline, build, save_part
+
+FORMAT = 1
+SHIPPED = Path(__file__).parent.parent / "pretrained"
+
+
+@dataclass(frozen=True)
+class Model:
+    pipeline: Pipeline
+    classes: tuple[str, ...]
+    simulated: bool
+    # Digests of the training patients' names and of their files. Neither is stored in the clear.
+    patients: frozenset[str]
+    digests: frozenset[str]
+
+    def trained_on(self, cohort: Cohort) -> list[Sample]:
+        """The samples of `cohort` whose patient, or whose very file, this model learned from."""
+        return [
+            sample
+            for sample in cohort
+            if _patient_digest(cohort, sample) in self.patients
+            or any(file_digest(part.path) in self.digests for part in sample.recordings)
+        ]
+
+
+def _patient_digest(cohort: Cohort, sample: Sample) -> str:
+    return digest([cohort.name, sample.patient])
+
+
+def save_model(pipeline: Pipeline, folder: Path, cohort: Cohort, score: float | None) -> None:
+    """Write `pipeline`, which was fitted on `cohort` with the inner validation `score`."""
+    with atomic(folder) as draft:
+        draft.mkdir()
+        save_part(pipeline, draft / "state")
+        files = sorted(path for path in draft.rglob("*") if path.is_file())
+        description = {
+            "format": FORMAT,
+            "written_by": f"cardio-dl {__version__}",
+            "classes": cohort.classes,
+            "simulated": cohort.simulated,
+            "pipeline": pipeline.spec(),
+            "files": {path.relative_to(draft).as_posix(): file_digest(path) for path in files},
+            "patients": sorted({_patient_digest(cohort, sample) for sample in cohort}),
+            "digests": sorted({file_digest(p.path) for s in cohort for p in s.recordings}),
+        }
+        write_json(draft / "model.json", description)
+        (draft / "README.md").write_text(_card(pipeline, cohort, score), encoding="utf-8")
+
+
+def _card(pipeline: Pipeline, cohort: Cohort, score: float | None) -> str:
+    kinds = " > ".join(f"`{part.spec()['kind']}`" for part in pipeline.parts())
+    patients = len({sample.patient for sample in cohort})
+    origin = " All of them are simulated." if cohort.simulated else ""
+    lines = [
+        "# Model card",
+        "Research software, not a medical device: do not use it for diagnosis.",
+        f"- Pipeline: {kinds}. Its settings are in model.json.\n"
+        f"- Classes: {', '.join(cohort.classes)}.\n"
+        f"- Trained on `{cohort.name}`: {len(cohort)} samples of {patients} patients.{origin}\n"
+        f"- Data credit and licence: {cohort.credit or 'not stated'}\n"
+        f"- Inner validation score: {'none' if score is None else f'{score:.3f}'}. It is not a "
+        "test score; cross-validate for that.",
+    ]
+    return "\n\n".join(lines) + "\n"
+
+
+def load_model(name: str | Path) -> Model:
+    """Open a model folder, a run's folder, or a shipped model such as "echo-mi"."""
+    shipped = {folder.name: folder for folder in sorted(SHIPPED.glob("*/"))}
+    folder = shipped.get(str(name), Path(name).expanduser())
+    if (folder / "model" / "model.json").is_file():
+        folder /= "model"
+    if not (folder / "model.json").is_file():
+        raise InputError(
+            f"{name} is not a model: it holds no model.json. Give a run's model folder, "
+            f"or one of: {', '.join(shipped)}."
+        )
+    try:
+        return _open(folder, read_json(folder / "model.json"))
+    except (InputError, OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"The model in {folder} cannot be used. {_explained(error)}") from error
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    return f"It is damaged ({type(error).__name__}: {error}). Copy or train it again."
+
+
+def _open(folder: Path, description: Mapping[str, Any]) -> Model:
+    if description["format"] > FORMAT:
+        raise InputError(f"It has the newer format {description['format']}. Upgrade cardio-dl.")
+    listed = {folder / name: content for name, content in description["files"].items()}
+    for path in {*listed, *(folder / "state").rglob("*")}:
+        if not path.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"{path} lies outside it. Copy the folder with its files, not links.")
+    for path, content in listed.items():
+        if file_digest(path) != content:
+            raise ValueError(f"{path.name} is not as it was saved")
+    pipeline = build(description["pipeline"])
+    pipeline.load(folder / "state")
+    return Model(
+        pipeline,
+        tuple(description["classes"]),
+        bool(description["simulated"]),
+        frozenset(description["patients"]),
+        frozenset(description["digests"]),
+    )

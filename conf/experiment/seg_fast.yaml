@@ -1,0 +1,5 @@
+# @package _global_
+# Our small wall segmenter.
+pipeline:
+  kind: segmenter
+  model: ${model}

@@ -1,0 +1,2 @@
+# Training curves always go to logs/ in the run's folder.
+name: csv

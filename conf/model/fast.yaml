@@ -1,0 +1,14 @@
+network: cardio_dl.models.fast_unet.FastUNet
+widths: [32, 48, 64, 96]
+recipe:
+  epochs: ${simulated_or:6,60}
+  size: 128
+  batch_size: 16
+  learning_rate: 5e-3
+  weight_decay: 0.05
+  dice_weight: 1.0
+  one_cycle: true
+  augment: true
+  zoom: true
+  validation: 0.1
+  workers: 0
