@@ -4,7 +4,10 @@ import cv2
 import numpy as np
 
 from cardio_dl.doppler.flow import Flow
+from cardio_dl.errors import Rejected
 
+MIN_FRAMES = 4
+MIN_FLOW = 0.003  # of the sector, in the frame with the most
 MOTION_SIDE = 96  # tissue motion is measured on frames this many pixels wide
 
 
@@ -15,6 +18,13 @@ def jet_measurements(flow: Flow, sector: np.ndarray) -> dict[str, float]:
     places run from 0 to 1 across its bounding box, so the frame's size and margins drop out.
     A region that never appears has no area, lies at the centre and has no direction or phase.
     """
+    if len(flow.mask) < MIN_FRAMES:
+        raise Rejected(
+            f"Timing a jet takes a clip of {MIN_FRAMES} frames or more, and this has "
+            f"{len(flow.mask)}. Give a loop of at least one beat."
+        )
+    if area_curve(flow.mask, sector).max() < MIN_FLOW:
+        raise Rejected("No colour flow was found. Give a moving colour Doppler clip.")
     systole = tissue_velocity(flow, sector) > 0
     return {
         f"{part}_{name}": float(value)

@@ -1,0 +1,48 @@
+"""The one path from a colour Doppler file to what models see."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cardio_dl.data.cohort import Sample
+from cardio_dl.doppler.frames import nearest_frames, sector_mask, shrink
+from cardio_dl.errors import InputError
+from cardio_dl.io.clips import read_clip
+
+STEP = 3  # without a reference, every third frame is a key frame
+
+
+@dataclass(frozen=True)
+class DopplerClip:
+    frames: np.ndarray  # uint8 RGB, (frames, height, width, 3), with square pixels
+    sector: np.ndarray  # boolean, (height, width)
+    fps: float | None
+
+
+def read_doppler(path: Path) -> DopplerClip:
+    clip = read_clip(path, color=True)
+    frames = shrink(clip.frames, clip.aspect)
+    return DopplerClip(frames, sector_mask(frames), clip.fps)
+
+
+def choose_key_frames(sample: Sample, clip: DopplerClip, nearest: int | None) -> np.ndarray:
+    """Indices in order: the `nearest` frames to the sample's reference, or else every third.
+
+    A reference is a frame's index or an image file. A sample that is one frame has only that.
+    """
+    if "frame" in sample.extras:
+        return np.array([sample.extras["frame"]])
+    reference, count = sample.extras.get("reference_frame"), len(clip.frames)
+    if nearest is None or reference is None:
+        return np.arange(0, count, STEP)
+    if isinstance(reference, Path):
+        picture = read_clip(reference, color=True).frames[0]
+    elif reference < count:
+        picture = clip.frames[reference]
+    else:
+        raise InputError(
+            f"{sample.path} has {count} frames, so its reference cannot be frame {reference + 1}. "
+            "Correct the table's reference_frame, or leave it empty."
+        )
+    return np.sort(nearest_frames(clip.frames, picture, clip.sector, nearest))

@@ -1,0 +1,66 @@
+"""What a person needs to check a verdict: outlined key frames, and areas over time."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cardio_dl.doppler.flow import Flow
+from cardio_dl.doppler.jet import area_curve
+
+MAX_SHOWN = 8
+SIDE = 320  # of a picture, in pixels
+FLOW_OUTLINE, JET_OUTLINE = (255, 255, 255), (255, 60, 255)
+
+
+@dataclass(frozen=True)
+class Review:
+    """Every field is an array, so that a review can be cached."""
+
+    key_frames: np.ndarray
+    # The frames drawn: evenly spaced key frames, and the one with the largest jet.
+    shown: np.ndarray
+    # uint8 RGB, (shown, height, width, 3). They hold the sector alone, without the screen's text.
+    pictures: np.ndarray
+    # Fractions of the sector, (frames,).
+    flow_area: np.ndarray
+    jet_area: np.ndarray
+    # 0 where the file does not give it.
+    fps: np.ndarray
+
+    @property
+    def peak(self) -> int:
+        return _peak(self.flow_area, self.jet_area)
+
+
+def review(
+    frames: np.ndarray, sector: np.ndarray, flow: Flow, key_frames: np.ndarray, fps: float | None
+) -> Review:
+    areas = area_curve(flow.mask, sector), area_curve(flow.jet, sector)
+    spaced = key_frames[np.linspace(0, len(key_frames) - 1, MAX_SHOWN - 1).round().astype(int)]
+    shown = np.union1d(spaced, _peak(*areas))
+    pictures = [_outlined(frames[i], sector, flow.mask[i], flow.jet[i]) for i in shown]
+    return Review(key_frames, shown, np.stack(pictures), *areas, np.array(fps or 0.0))
+
+
+def _peak(flow_area: np.ndarray, jet_area: np.ndarray) -> int:
+    return int(np.argmax(jet_area if jet_area.any() else flow_area))
+
+
+def _outlined(
+    frame: np.ndarray, sector: np.ndarray, flow: np.ndarray, jet: np.ndarray
+) -> np.ndarray:
+    left, top, width, height = cv2.boundingRect(sector.view(np.uint8))
+    scale = SIDE / max(width, height)
+
+    def fitted(image: np.ndarray) -> np.ndarray:
+        inside = cv2.copyTo(image, sector.view(np.uint8))[top : top + height, left : left + width]
+        return cv2.resize(inside, None, fx=scale, fy=scale)
+
+    picture = fitted(frame)
+    for mask, colour in ((flow, FLOW_OUTLINE), (jet, JET_OUTLINE)):
+        outlines, _ = cv2.findContours(
+            fitted(mask.view(np.uint8)), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
+        )
+        cv2.drawContours(picture, outlines, -1, colour, 1, cv2.LINE_AA)
+    return picture

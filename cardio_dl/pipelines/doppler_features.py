@@ -1,0 +1,96 @@
+"""What the texture and jet models share: features of a Doppler clip, and a head on them."""
+
+import logging
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cardio_dl.data.cohort import Cohort, Sample
+from cardio_dl.data.doppler_clips import DopplerClip, read_doppler
+from cardio_dl.data.memo import remember
+from cardio_dl.data.splits import group_names
+from cardio_dl.doppler.flow import Flow, find_flow
+from cardio_dl.doppler.review import Review, review
+from cardio_dl.errors import InputError, Rejected
+from cardio_dl.models.heads import Head, fit_head
+from cardio_dl.pipelines.base import Pipeline, Prediction
+from cardio_dl.pipelines.workspace import Workspace
+from cardio_dl.progress import track
+
+log = logging.getLogger(__name__)
+
+Features = list[dict[str, float]]
+
+
+@dataclass(kw_only=True)
+class DopplerFeatures(Pipeline):
+    modality: ClassVar[str] = "doppler"
+    report: ClassVar[str | None] = "doppler"
+
+    head: dict[str, Any]
+
+    @abstractmethod
+    def measure(self, sample: Sample, clip: DopplerClip, flow: Flow) -> tuple[np.ndarray, Features]:
+        """The clip's key frames, and its rows of features."""
+
+    def examine(self, sample: Sample) -> tuple[Features, Review]:
+        """Within a run, a clip is measured once for all folds and heads."""
+
+        def compute() -> dict[str, Any]:
+            clip = read_doppler(sample.path)
+            flow = find_flow(clip.frames)
+            key_frames, rows = self.measure(sample, clip, flow)
+            seen = review(clip.frames, clip.sector, flow, key_frames, clip.fps)
+            return {"names": list(rows[0]), "values": _matrix(rows), **vars(seen)}
+
+        settings = self.spec() | {"head": None}
+        arrays = remember([settings, self.revision, sample.path, dict(sample.extras)], compute)
+        names, values = arrays.pop("names").tolist(), arrays.pop("values").tolist()
+        return [dict(zip(names, row)) for row in values], Review(**arrays)
+
+    def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
+        measured = []
+        for sample in track(self.select(cohort).samples, "Measuring clips"):
+            try:
+                measured.append((sample, self.examine(sample)[0]))
+            except Rejected as reason:
+                log.warning("The head does not learn from %s. %s", sample.id, reason)
+        usable = replace(cohort, samples=tuple(sample for sample, _ in measured))
+        if len({sample.label for sample in usable}) < 2:
+            raise InputError(
+                f"Of {len(cohort)} training clips, {len(usable)} could be measured, and they do "
+                "not cover two classes. Give labelled colour Doppler clips of each class."
+            )
+        rows, labels, groups = zip(
+            *(
+                (row, str(sample.label), group)
+                for (sample, rows), group in zip(measured, group_names(usable))
+                for row in rows
+            )
+        )
+        self.fitted = fit_head(self.head, _matrix(list(rows)), labels, groups, workspace.seed)
+        return self.fitted.inner_score
+
+    def chances(self, rows: Features) -> np.ndarray:
+        """(rows, classes) probabilities."""
+        return self.fitted.probabilities(_matrix(rows))
+
+    def named(self, probabilities: np.ndarray) -> dict[str, float]:
+        return dict(zip(self.fitted.classes, probabilities.tolist()))
+
+    def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray | None:
+        seen: Review = prediction.detail
+        return seen.pictures[seen.shown.searchsorted(seen.peak)]
+
+    def save(self, folder: Path) -> None:
+        self.fitted.save(folder / "head")
+
+    def load(self, folder: Path) -> None:
+        self.fitted = Head.load(folder / "head")
+
+
+def _matrix(rows: Features) -> np.ndarray:
+    return np.array([list(row.values()) for row in rows])
