@@ -7,14 +7,33 @@ from pathlib import Path
 from cardio_dl.errors import InputError
 from cardio_dl.io.frames import Clip
 
-__all__ = ["Clip", "read_clip"]
+__all__ = ["CLIP_SUFFIXES", "Clip", "file_format", "read_clip"]
 
-# The reader module for the way a file starts. The first match wins, and the rest is video.
+# The names by which clips and stills are picked out of a folder.
+CLIP_SUFFIXES = (
+    *(".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".gif"),
+    *(".dcm", ".dicom", ".nii", ".nii.gz"),
+    *(".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"),
+)
+# How each format starts. The first match wins, and the rest is video.
 _SIGNATURES = {
     "dicom": rb".{128}DICM|[\x02\x08]\0.\0(?:UL|CS|UI|OB|.\0\0\0)",
     "nifti": rb"\x1f\x8b|.{344}n\+1\0|.{4}n\+2\0",
     "images": rb"\x89PNG|\xff\xd8\xff|BM|II\*\0|MM\0\*|RIFF.{4}WEBP",
+    "pdf": rb"%PDF-",
 }
+
+
+def file_format(path: Path) -> str:
+    """`pdf`, or the module that reads the file: `dicom`, `nifti`, `images` or `video`."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(348)
+    except OSError as error:
+        raise InputError(f"{path} cannot be opened: {error.strerror}. Check the path.") from error
+    if not start:
+        raise InputError(f"{path} is empty. Copy or export it again.")
+    return next((k for k, mark in _SIGNATURES.items() if re.match(mark, start, re.S)), "video")
 
 
 def read_clip(path: Path | str, color: bool = False) -> Clip:
@@ -23,14 +42,8 @@ def read_clip(path: Path | str, color: bool = False) -> Clip:
     Raises `InputError` if the file is missing, damaged, of another kind or past the limits.
     """
     path = Path(path)
-    try:
-        with path.open("rb") as file:
-            start = file.read(348)
-    except OSError as error:
-        raise InputError(f"{path} cannot be opened: {error.strerror}. Check the path.") from error
-    if not start:
-        raise InputError(f"{path} is empty. Copy or export it again.")
-    kind = next((k for k, mark in _SIGNATURES.items() if re.match(mark, start, re.S)), "video")
+    if (kind := file_format(path)) == "pdf":
+        raise InputError(f"{path} is a PDF. Export the recording as video or DICOM.")
     reader = importlib.import_module(f"cardio_dl.io.{kind}")
     try:
         return reader.read(path, color)

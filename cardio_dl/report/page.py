@@ -25,6 +25,12 @@ def percent(fraction: float | None, digits: int = 0) -> str:
     return text if text == MISSING else f"{text}%"
 
 
+def chance(probability: float | None) -> str:
+    """A probability, which is never shown as certainty."""
+    text = percent(probability)
+    return {"0%": "<1%", "100%": ">99%"}.get(text, text)
+
+
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
@@ -33,7 +39,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters.update(number=number, percent=percent)
+_TEMPLATES.filters.update(number=number, percent=percent, chance=chance)
 
 
 def render(template: str, /, **values: Any) -> Markup:

@@ -1,0 +1,97 @@
+"""From the files, folders and tables that a user names to samples."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from cardio_dl.data.cohort import Cohort, Sample
+from cardio_dl.data.views import studies
+from cardio_dl.errors import InputError
+from cardio_dl.io.clips import CLIP_SUFFIXES, file_format, read_clip
+from cardio_dl.io.folders import list_files
+from cardio_dl.io.tables import TABLE_SUFFIXES
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+_NOT_RECORDINGS = {"dicomdir", "readme", "license", "licence", "lockfile", "version"}
+
+
+def as_paths(paths: Paths) -> list[Path]:
+    return [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def gather(paths: list[Path], view: str | None = None, paired: bool = False) -> list[Sample]:
+    """A sample for each file, in the order given. `view` is for those that state none.
+
+    With `paired`, a table's A4C and A2C rows of one patient become one sample.
+    """
+    samples: list[Sample] = []
+    for path in paths:
+        if path.is_dir():
+            samples += (Sample.of(file, view) for file in list_files(path) if _is_recording(file))
+        elif path.suffix.lower() in TABLE_SUFFIXES:
+            from cardio_dl.data.datasets.table import load_inputs
+
+            cohort = load_inputs(path)
+            rows = tuple(replace(sample, view=sample.view or view) for sample in cohort)
+            samples += _pairs(replace(cohort, samples=rows)) if paired else rows
+        else:
+            samples.append(Sample.of(path, view))
+    if not samples:
+        where = ", ".join(map(str, paths)) or "the empty list"
+        raise InputError(
+            f"There is no video, DICOM, NIfTI, image or PDF file in {where}. "
+            "Name a file, another folder or a cohort table."
+        )
+    return samples
+
+
+def _is_recording(path: Path) -> bool:
+    """Notes, tables and results lie beside recordings. DICOM goes by any name, often a number."""
+    if path.name.lower() in _NOT_RECORDINGS or not (path.is_file() or path.is_symlink()):
+        return False
+    if path.name.lower().endswith((*CLIP_SUFFIXES, ".pdf")):
+        return True
+    try:
+        return not re.search("[a-zA-Z]", path.suffix) or file_format(path) == "dicom"
+    except InputError:
+        return False
+
+
+def _pairs(cohort: Cohort) -> list[Sample]:
+    """Each study where its A4C row stood. A row without a partner stays, to be rejected."""
+    found = studies(cohort, "both").samples
+    starting = {study.parts[0].id: study for study in found}
+    joined = {study.parts[1].id for study in found}
+    return [starting.get(sample.id, sample) for sample in cohort if sample.id not in joined]
+
+
+def wrong_model(path: Path, modality: str) -> str | None:
+    """The reason to turn away an ECG sheet from a model of ultrasound, or the reverse.
+
+    Only a file in the other kind's usual format is decoded for this.
+    """
+    try:
+        kind = file_format(path)
+        if (kind in ("images", "pdf")) == (modality == "ecg"):
+            return None
+        sheet = kind == "pdf" or _is_paper(read_clip(path).frames)
+    except InputError:
+        return None
+    if sheet and modality != "ecg":
+        return (
+            "This looks like a printed sheet, not ultrasound. "
+            "For an ECG, use `cardio-dl predict --model ecg-mi`."
+        )
+    if not sheet and modality == "ecg":
+        return "This looks like ultrasound, not an ECG sheet. For echo, use `--model echo-mi`."
+    return None
+
+
+def _is_paper(frames: np.ndarray) -> bool:
+    """Paper is light nearly everywhere. Ultrasound, even on a white margin, has much black."""
+    return len(frames) == 1 and bool(np.percentile(frames[0, ::4, ::4], 15) > 80)

@@ -1,0 +1,104 @@
+"""A verdict for each input, and the table and report that hold them."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from cardio_dl.api.inputs import Paths, as_paths, gather, wrong_model
+from cardio_dl.api.outputs import OutputFolder
+from cardio_dl.api.workers import in_order
+from cardio_dl.data.cells import read_view
+from cardio_dl.data.cohort import Sample
+from cardio_dl.data.views import VIEWS
+from cardio_dl.errors import InputError
+from cardio_dl.io.storage import file_digest
+from cardio_dl.io.tables import write_csv
+from cardio_dl.pipelines.scoring import attempt
+from cardio_dl.pipelines.store import Model, load_model
+
+
+@dataclass(frozen=True)
+class _Result:
+    """What is kept of a prediction. Its frames are not."""
+
+    row: dict[str, Any]
+    features: list[dict[str, Any]]
+    card: str
+
+
+def predict(
+    paths: Paths,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    model: str | Path | Model = "echo-mi",
+    view: str | None = None,
+    jobs: int | None = None,
+) -> list[dict[str, Any]]:
+    """Judge files, folders or cohort tables. Returns the rows of predictions.csv.
+
+    With `out`, that table and report.html are written in that folder. A file that cannot be read
+    or judged becomes a row too; `InputError` is for a wrong model, table or output folder.
+    """
+    model = model if isinstance(model, Model) else load_model(model)
+    if model.pipeline.spec()["kind"] == "segmenter":
+        raise InputError("This model finds the wall and gives no verdict. Use `cardio-dl segment`.")
+    given = as_paths(paths)
+    paired = len(VIEWS.get(getattr(model.pipeline, "view", ""), ())) > 1
+    samples = gather(given, view and read_view(view), paired)
+    judge = partial(_judge, model, out is not None)
+    results = in_order(judge, list(enumerate(samples)), jobs, "Predicting")
+    if out is None:
+        return [result.row for result in results]
+    return _write(results, model, OutputFolder(Path(out), given))
+
+
+def _judge(model: Model, draw: bool, numbered: tuple[int, Sample]) -> _Result:
+    index, sample = numbered
+    files = [part.path for part in sample.recordings]
+    name = {"file": " + ".join(map(str, files))}
+    row: dict[str, Any] = name | dict.fromkeys(["status", "reason", "label"])
+    row |= {f"p_{label}": None for label in model.classes}
+    if reason := wrong_model(sample.path, model.pipeline.modality):
+        outcome, prediction = {"status": "rejected", "reason": reason}, None
+    else:
+        outcome, prediction = attempt(model.pipeline, sample)
+    row |= outcome
+    if sample.patient != sample.id:
+        row["patient"] = sample.patient
+    if model.simulated:
+        row["simulated"] = True
+    features = [name | values for values in prediction.features] if prediction else []
+    if not draw:
+        return _Result(row, features, "")
+    from cardio_dl.report.predictions import card
+
+    seen = bool(prediction) and any(file_digest(file) in model.digests for file in files)
+    return _Result(row, features, card(model, index, row, prediction, seen))
+
+
+def _write(results: Iterator[_Result], model: Model, folder: OutputFolder) -> list[dict[str, Any]]:
+    from cardio_dl.report.predictions import write_report
+
+    folder.require("predictions.csv", "report.html")
+    rows, features = [], []
+    # The index stands first on the page and is known last, so the cards wait on disk.
+    with tempfile.TemporaryFile(
+        "w+", encoding="utf-8", errors="replace", dir=folder.folder
+    ) as cards:
+        for result in results:
+            rows.append(result.row)
+            features += result.features
+            cards.write(result.card)
+        cards.seek(0)
+        folder.write("predictions.csv", lambda path: write_csv(path, rows))
+        pieces = iter(lambda: cards.read(1 << 20), "")
+        folder.write("report.html", lambda path: write_report(path, model, rows, pieces))
+    if features:
+        folder.write("features.csv", lambda path: write_csv(path, features))
+    else:
+        folder.discard("features.csv")
+    return rows

@@ -1,0 +1,108 @@
+"""`cardio-dl`. Libraries are imported only once the command is known, so that help is instant."""
+
+import argparse
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cardio_dl import __version__
+from cardio_dl.errors import InputError
+
+# These take Hydra's KEY=VALUE arguments, and give their own help.
+_HYDRA = {
+    "train": "train an experiment on one fold, or sweep over several",
+    "evaluate": "pool folds and compare experiments, or score a model on another cohort",
+}
+# With more inputs than this, only failures get a line of their own.
+_MOST_LISTED = 20
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="cardio-dl",
+        description="Infarction from echo and ECG, and valve regurgitation from Doppler.",
+        epilog="Research software, not a medical device.",
+    )
+    parser.add_argument("--version", action="version", version=f"cardio-dl {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, summary, models in [
+        ("predict", "write predictions.csv and report.html for clips or ECG sheets", ", ecg-mi"),
+        ("segment", "write the left ventricle's wall in every frame, as <input's name>.npz", ""),
+    ]:
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog="The exit status is 1 if a file could not be read, and 2 if nothing could run.",
+        )
+        add = command.add_argument
+        add("paths", nargs="+", metavar="PATH", help="a file, a folder, or a CSV or Excel table")
+        add("--out", required=True, type=Path, metavar="DIR", help="the folder for results")
+        add("--model", default="echo-mi", help=f"echo-mi (default){models}, or a model's folder")
+        if name == "predict":
+            add("--view", metavar="a4c|a2c", help="what the files show (default: the model's view)")
+        add("--jobs", type=int, metavar="N", help="files at a time (default: the cores, up to 4)")
+    for name, summary in _HYDRA.items():
+        commands.add_parser(name, help=summary)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    if argv and argv[0] in _HYDRA:
+        return importlib.import_module(f"cardio_dl.cli.{argv[0]}").main(argv[1:]) or 0
+    parser = _parser()
+    options = vars(parser.parse_args(argv))
+    if not (command := options.pop("command")):
+        parser.print_help()
+        return 0
+    # Files run side by side, so the libraries' own threads would only compete with each other.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(variable, "1")
+    # These remark on vendors' tags, and can quote them. What matters becomes a row's reason.
+    warnings.filterwarnings("ignore", module="pydicom|PIL|openpyxl")
+    try:
+        from cardio_dl import api
+
+        rows = getattr(api, command)(**options)
+    except InputError as error:
+        print(f"cardio-dl: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        where = error.filename or options["out"]
+        print(f"cardio-dl: {where}: {error.strerror}. Fix that, and run again.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    _summarise(rows, options["out"] / "report.html" if command == "predict" else options["out"])
+    return int(any(row["status"] == "error" for row in rows))
+
+
+def _summarise(rows: Sequence[Mapping[str, Any]], results: Path) -> None:
+    for row in rows:
+        if row["status"] == "error":
+            named = row["file"] in row["reason"]
+            _say(f"error: {'' if named else row['file'] + ': '}{row['reason']}", error=True)
+        elif row["status"] == "rejected":
+            _say(f"{row['file']}: rejected. {row['reason']}")
+        elif len(rows) <= _MOST_LISTED:
+            label = row.get("label")
+            found = f"{label} (probability {row[f'p_{label}']:.2f})" if label else row["output"]
+            _say(f"{row['file']}: {found}")
+    statuses = [row["status"] for row in rows]
+    counts = [f"{statuses.count(s)} {s}" for s in ("ok", "rejected", "error") if s in statuses]
+    simulated = any(row.get("simulated") for row in rows)
+    origin = " (the model learned from simulated data)" if simulated else ""
+    _say(f"{', '.join(counts)}{origin}. See {results}")
+
+
+def _say(text: str, error: bool = False) -> None:
+    """A file's name can hold characters that the terminal lacks, or would obey."""
+    stream = sys.stderr if error else sys.stdout
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    encoding = stream.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
