@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -55,7 +55,7 @@ def _word(text: str) -> str:
     return text if re.fullmatch(r"[-\d.,]+", text) else re.sub(r"[-_.\u2010-\u2015]", "", text)
 
 
-def means_absent(text: str) -> bool:
+def _means_absent(text: str) -> bool:
     """Whether a label, such as `normal` or `no_regurgitation`, says that nothing is wrong."""
     return _word(text) in _NO | _NOT_MI or class_name(text).split("_")[0] in ("no", "non", "none")
 
@@ -66,7 +66,7 @@ def find_label(text: str, classes: Sequence[str] = MI_CLASSES) -> str | None:
     for name in classes:
         if word == _word(name) or (name == "mi" and word in _MI):
             return name
-    if len(classes) == 2 and not means_absent(classes[0]):
+    if len(classes) == 2 and not _means_absent(classes[0]):
         if word in _YES:
             return classes[0]
         if word in _NO or (classes[0] == "mi" and word in _NOT_MI):
@@ -92,6 +92,16 @@ def read_classes(names: Sequence[object] | None) -> tuple[str, ...]:
     return classes
 
 
+def classes_among(labels: Iterable[str], source: Path) -> tuple[str, ...]:
+    """The classes that `labels` name, in alphabetical order but with the healthy one last."""
+    names = {class_name(label) for label in labels}
+    if all(map(find_label, names)):
+        return MI_CLASSES
+    if len(names) < 2:
+        raise InputError(f"{source} has the one class {min(names)}. List all in data.classes.")
+    return tuple(sorted(names, key=lambda name: (_means_absent(name), name)))
+
+
 def find_view(text: str) -> str | None:
     return next((v.value for v, form in _VIEWS.items() if re.fullmatch(form, _word(text))), None)
 
@@ -105,7 +115,8 @@ def read_view(text: str) -> str:
 def read_whole(text: str, what: str, least: int) -> int:
     word = _word(text)
     if not re.fullmatch(r"\d{1,9}", word) or int(word) < least:
-        raise InputError(f"{what} is {text!r}. Write a whole number, counting from {least}.")
+        shown = repr(text) if text else "empty"
+        raise InputError(f"{what} is {shown}. Write a whole number, counting from {least}.")
     return int(word)
 
 

@@ -1,5 +1,6 @@
 """Test scores, for one cohort or for thousands of resamplings of its patients at once."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -28,17 +29,21 @@ def summarise(rows: Sequence[Row], classes: Sequence[str]) -> dict[str, float]:
 def scores(outcomes: Outcomes, counts: np.ndarray) -> Scores:
     """Every score, where `counts`, (draws, patients), says how often each patient is drawn."""
     weights = counts.T[outcomes.patient]
-    return (
-        _overlaps(outcomes, counts)
-        | (_detection(outcomes, weights) if outcomes.classes else {})
-        | _segments(outcomes, weights)
-    )
+    result = _overlaps(outcomes, counts)
+    if outcomes.classes:
+        result |= _detection(outcomes, weights) | _segments(outcomes, weights)
+    if outcomes.by_patient:
+        joined = scores(outcomes.by_patient, counts)
+        result |= {f"patient_{name}": joined[name] for name in ("accuracy", "macro_f1")}
+    return result
 
 
-def kappa(first: np.ndarray, second: np.ndarray) -> float:
+def kappa(first: Sequence[str], second: Sequence[str]) -> float:
     """Cohen's (p_o - p_e) / (1 - p_e) of two lists of verdicts; NaN if both never vary."""
-    chance = sum(np.mean(first == name) * np.mean(second == name) for name in np.unique(first))
-    return float(_ratio(np.mean(first == second) - chance, 1 - chance))
+    ours, theirs, count = Counter(first), Counter(second), len(first)
+    chance = sum(times * theirs[verdict] for verdict, times in ours.items())
+    agreed = sum(one == other for one, other in zip(first, second))
+    return (count * agreed - chance) / (count**2 - chance) if chance < count**2 else np.nan
 
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Rows of predictions.csv as arrays."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,28 @@ OVERLAPS = (
     "dice",
     *(f"{score}_{segment.key}" for segment in Segment for score in ("iou", "dice")),
 )
+
+
+def patient_rows(rows: Sequence[Row], classes: Sequence[str]) -> list[dict[str, Any]]:
+    """A verdict for each patient and true class, from the mean probabilities of their samples.
+
+    A sample weighs its `votes` column, or 1. A patient fails only if all of their samples did.
+    """
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row["patient"], row.get("truth")].append(row)
+    verdicts = []
+    for (patient, truth), samples in grouped.items():
+        judged = [row for row in samples if row.get("label")]
+        verdict = {"patient": patient, "truth": truth, "samples": len(samples), "status": "error"}
+        if judged:
+            votes = np.array([row.get("votes") or 1 for row in judged], float)
+            chances = [[row.get(f"p_{name}") or 0 for name in classes] for row in judged]
+            means = votes @ np.array(chances, float) / votes.sum()
+            verdict |= {"status": "ok", "label": classes[means.argmax()]}
+            verdict |= {f"p_{name}": mean for name, mean in zip(classes, means.tolist())}
+        verdicts.append(verdict)
+    return verdicts
 
 
 @dataclass(frozen=True)
@@ -37,6 +60,8 @@ class Outcomes:
     overlaps: dict[str, np.ndarray]
     # `Segment.key` to (n,) truths, which are 0, 1 or NaN, and (n,) probabilities of infarction.
     segments: dict[str, tuple[np.ndarray, np.ndarray]]
+    # The outcomes of `patient_rows`, where a patient has several verdicts.
+    by_patient: "Outcomes | None"
 
     @property
     def patients(self) -> int:
@@ -82,7 +107,9 @@ class Outcomes:
                 segments[key] = actual, or_worst(f"mi_{key}", actual == 1)
 
         patient = np.unique([str(row["patient"]) for row in rows], return_inverse=True)[1]
-        return cls(classes, patient, failed, truth, said, scores, overlaps, segments)
+        several = classes and len(set(zip(patient.tolist(), truth.tolist()))) < len(rows)
+        by_patient = cls.of(patient_rows(rows, classes), classes) if several else None
+        return cls(classes, patient, failed, truth, said, scores, overlaps, segments, by_patient)
 
     def confusion(self) -> np.ndarray:
         """Counts, (classes, classes + 1): true class by verdict, with failures last."""

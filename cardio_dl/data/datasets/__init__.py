@@ -20,6 +20,11 @@ def load_cohort(spec: Mapping[str, Any], cache: Path) -> Cohort:
     known = sorted(module.name for module in pkgutil.iter_modules(__path__))
     if name not in known:
         raise InputError(f"There is no dataset {name!r}. Choose from {', '.join(known)}.")
+    if simulated and root is not None:
+        raise InputError(
+            f"data.root is set, but the data is still the simulated {name}. "
+            "Name your dataset too, as in data=hmcqu or data=table."
+        )
     if simulated:
         root = cache
     elif root in (None, "", "???"):

@@ -1,6 +1,6 @@
 """A folder for each class, holding files or a folder for each patient."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from cardio_dl.data import cells
@@ -14,14 +14,18 @@ _NOT_RECORDINGS = (*TABLE_SUFFIXES, ".txt", ".md", ".json", ".xml", ".docx", ".z
 
 
 def load(
-    root: Path, classes: Sequence[str] | None = None, view: str | None = None, credit: str = ""
+    root: Path,
+    classes: Sequence[str] | None = None,
+    view: str | None = None,
+    credit: str = "",
+    suffixes: Collection[str] | None = None,
 ) -> Cohort:
     """Read `root`/class/patient/file or, where each file is another patient, `root`/class/file."""
     if not root.is_dir():
         raise InputError(f"{root} is a file. Name a folder of class folders, or use data=table.")
     files = [
         path.relative_to(root)
-        for path in list_files(root)
+        for path in list_files(root, suffixes)
         if path.parent != root and not path.name.lower().endswith(_NOT_RECORDINGS)
     ]
     folders = sorted({file.parts[0] for file in files})
@@ -30,12 +34,12 @@ def load(
             f"{root} has no class folders with files in them. Make one for each class, such as "
             "mi and non_mi; see docs/datasets.md."
         )
-    names = cells.read_classes(classes) if classes else _classes(root, folders)
+    names = cells.read_classes(classes) if classes else cells.classes_among(folders, root)
     labels = {folder: cells.find_label(folder, names) for folder in folders}
     for folder, label in labels.items():
         if label is None:
             raise InputError(
-                f"{root / folder} is none of {', '.join(names)}. Move it, or add it to data.classes."
+                f"{root / folder} is none of {', '.join(names)}. Move it, or change data.classes."
             )
     view = cells.read_view(view or "a4c") if view or names == MI_CLASSES else None
     samples = tuple(
@@ -51,13 +55,3 @@ def load(
         for file in files
     )
     return Cohort("folders", samples, names, credit)
-
-
-def _classes(root: Path, folders: list[str]) -> tuple[str, ...]:
-    """The folders' names, with the healthy class last."""
-    names = {cells.class_name(folder) for folder in folders}
-    if all(cells.find_label(folder) for folder in folders):
-        return MI_CLASSES
-    if len(names) < 2:
-        raise InputError(f"{root} has the one class {folders[0]}. List all in data.classes.")
-    return tuple(sorted(names, key=lambda name: (cells.means_absent(name), name)))

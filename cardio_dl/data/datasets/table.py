@@ -3,9 +3,10 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from cardio_dl.data import cells
 from cardio_dl.data.cohort import MI_CLASSES, Cohort, Sample
@@ -37,29 +38,48 @@ log = logging.getLogger(__name__)
 
 def load(
     root: Path,
-    classes: Sequence[str] | None = None,
+    classes: Sequence[str] | str | None = None,
     wall_label: int | None = None,
     credit: str = "",
 ) -> Cohort:
-    """Only the `file` column is needed. docs/datasets.md describes the others."""
-    if root.is_dir():
-        raise InputError(f"{root} is a folder. Name the table in it, or use data=folders.")
-    rows = read_rows(root, _EXPECTED)
-    if not rows:
-        raise InputError(f"{root} has no rows under its header. Add one for each file.")
-    reader = _Reader(
-        _columns(root, rows[0]), cells.read_classes(classes), wall_label, Finder(root.parent)
-    )
-    numbered = {}
-    for row in rows:
-        if not _is_note(row, reader.columns["file"]):
-            with cells.at_row(root, row.number):
-                numbered[row.number] = reader.sample(row)
-    samples = _reconciled(root, numbered)
+    """docs/datasets.md lists the columns. `classes="auto"` takes the labels as they come."""
+    rows = _rows(root)
+    columns = _columns(root, rows[0])
+    if classes == "auto":
+        labels = [_filled(row[columns["label"]]) for row in rows if "label" in columns]
+        names = cells.classes_among(filter(None, labels), root)
+    else:
+        names = cells.read_classes(classes)
+    numbered = _Reader(root, columns, names, wall_label, Finder(root.parent).find).samples(rows)
     unlabelled = [str(n) for n, sample in numbered.items() if not (sample.label or sample.mask)]
-    if 0 < len(unlabelled) < len(samples):
+    if 0 < len(unlabelled) < len(numbered):
         log.warning("%s: these rows have no label or mask: %s.", root, ", ".join(unlabelled))
-    return Cohort("table", samples, reader.classes, credit)
+    return Cohort("table", _reconciled(root, numbered), names, credit)
+
+
+def load_inputs(table: Path) -> Cohort:
+    """The files to predict for. Labels and masks are not read, and a file may be missing."""
+    table = table.absolute()
+    finder = Finder(table.parent)
+
+    def find(typed: str) -> Path:
+        try:
+            return finder.find(typed)
+        except InputError:
+            return table.parent / typed
+
+    unread = {*_COLUMNS["label"], *_COLUMNS["mask"], *_COLUMNS["fold"], *cells.SEGMENT_COLUMNS}
+    rows = [Row(r.number, (c for c in r.items() if c[0] not in unread)) for r in _rows(table)]
+    reader = _Reader(table, _columns(table, rows[0]), (), None, find)
+    return Cohort("table", _reconciled(table, reader.samples(rows)))
+
+
+def _rows(table: Path) -> list[Row]:
+    if table.is_dir():
+        raise InputError(f"{table} is a folder. Name the table in it, or use data=folders.")
+    if not (rows := [row for row in read_rows(table, _EXPECTED) if not _is_note(row)]):
+        raise InputError(f"{table} has no rows under its header. Add one for each file.")
+    return rows
 
 
 def _columns(table: Path, row: Row) -> dict[str, str]:
@@ -73,29 +93,36 @@ def _columns(table: Path, row: Row) -> dict[str, str]:
     return columns
 
 
-def _is_note(row: Row, file: str) -> bool:
-    """A footnote: a lone cell of words or after a mark, where a patient and a file should be."""
+def _is_note(row: Row) -> bool:
+    """A footnote: a lone first cell that starts with a mark or holds a sentence, not a file."""
     first, *others = row.values()
-    looks_like_text = re.match(r"[*#†]|\S+\s+\S+\s+\S", first) and not re.search(
-        r"\.\w+$", row[file]
-    )
-    return bool(others and not any(others) and looks_like_text)
+    is_text = re.match(r"[*#†]|\S+\s+\S+\s+\S", first) and not re.search(r"\.\w+$", first)
+    return bool(is_text and others and not any(others))
 
 
 @dataclass
 class _Reader:
+    table: Path
     columns: dict[str, str]
     classes: tuple[str, ...]
     wall_label: int | None
-    finder: Finder
+    find: Callable[[str], Path]
+
+    def samples(self, rows: list[Row]) -> dict[int, Sample]:
+        """By the number of their row."""
+        numbered = {}
+        for row in rows:
+            with cells.at_row(self.table, row.number):
+                numbered[row.number] = self.sample(row)
+        return numbered
 
     def sample(self, row: Row) -> Sample:
         cell = defaultdict(str, {key: _filled(row[name]) for key, name in self.columns.items()})
         for needed in ("file", "patient"):
             if needed in self.columns and not cell[needed]:
                 raise InputError(f"the {needed} is empty. Fill it in, or delete the row.")
-        path = self.finder.find(cell["file"])
-        name = path.relative_to(self.finder.folder) if self.finder.folder in path.parents else path
+        path = self.find(cell["file"])
+        name = path.relative_to(self.table.parent) if self.table.parent in path.parents else path
         infarcted = {
             segment.key: cells.read_infarcted(row[column], segment)
             for column, segment in cells.SEGMENT_COLUMNS.items()
@@ -105,10 +132,11 @@ class _Reader:
         shown = [segment.key for segment in SEGMENTS.get(view, ())]  # type: ignore[arg-type]
         segments = {key: infarcted[key] for key in shown if key in infarcted}
 
-        extras = {} if self.wall_label is None else {"wall_label": self.wall_label}
-        if cell["reference_frame"]:
-            frame = cells.read_whole(cell["reference_frame"], "the reference frame", 1)
-            extras["reference_frame"] = frame - 1
+        extras: dict[str, Any] = {} if self.wall_label is None else {"wall_label": self.wall_label}
+        if re.search(r"\.[A-Za-z]\w+$", reference := cell["reference_frame"]):
+            extras["reference_image"] = self.find(reference)
+        elif reference:
+            extras["reference_frame"] = cells.read_whole(reference, "the reference frame", 1) - 1
         sample = Sample(
             id=name.as_posix(),
             patient=" ".join(cell["patient"].split()) or name.as_posix(),
@@ -116,7 +144,7 @@ class _Reader:
             label=self._label(cell["label"], segments),
             view=view,
             segments=segments,
-            mask=self.finder.find(cell["mask"]) if cell["mask"] else None,
+            mask=self.find(cell["mask"]) if cell["mask"] else None,
             cycle=_cycle(cell),
             group=cells.plain(cell["group"]) or None,
             fold=cells.read_whole(cell["fold"], "the fold", 0) if cell["fold"] else None,

@@ -1,0 +1,40 @@
+"""Scoring a saved model on a cohort that it has never seen."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from cardio_dl.data.cohort import Cohort
+from cardio_dl.errors import InputError
+from cardio_dl.evaluation.metrics import summarise
+from cardio_dl.evaluation.runs import Experiment
+from cardio_dl.io.storage import write_json
+from cardio_dl.pipelines.scoring import score_cohort
+from cardio_dl.pipelines.store import Model
+
+
+def score_outside(name: str, model: Model, cohort: Cohort, folder: Path) -> Experiment:
+    """Write predictions.csv, metrics.json and overlays/ in `folder`."""
+    scored = model.pipeline.select(cohort)
+    if not len(scored):
+        raise InputError(
+            f"{cohort.name} has nothing on which to score {name}, which needs labels or masks "
+            "for the views that it reads. For files without them, use `cardio-dl predict`."
+        )
+    if known := sorted({sample.patient for sample in model.trained_on(scored)}):
+        raise InputError(
+            f"{name} was trained on {len(known)} of these patients or their files, such as "
+            f"{', '.join(known[:3])}. Leave them out, or rename those who merely share an id. "
+            "For a score on the training cohort, cross-validate and use runs=."
+        )
+    unlabelled = replace(cohort, samples=tuple(replace(sample, label=None) for sample in cohort))
+    needs_labels = not len(model.pipeline.select(unlabelled))
+    if needs_labels and (unknown := {s.label for s in scored} - set(model.classes)):
+        raise InputError(
+            f"{name} knows the classes {', '.join(model.classes)}, but {cohort.name} has "
+            f"{', '.join(sorted(map(str, unknown)))}. Relabel the cohort, or choose another model."
+        )
+    rows = score_cohort(model.pipeline, cohort, folder)
+    simulated = cohort.simulated or model.simulated
+    write_json(folder / "metrics.json", summarise(rows, model.classes) | {"simulated": simulated})
+    placed = tuple(row | {"folder": folder} for row in rows)
+    return Experiment(name, cohort.name, simulated, model.classes, placed)

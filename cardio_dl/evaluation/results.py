@@ -1,0 +1,176 @@
+"""Scores with patient-bootstrap intervals, and paired comparisons of experiments."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cardio_dl.evaluation.metrics import Scores, kappa, scores
+from cardio_dl.evaluation.outcomes import NO_CLASS, Outcomes
+from cardio_dl.evaluation.runs import Experiment
+
+# The scores on which experiments are compared.
+COMPARED = ("auc", "accuracy", "f1", "macro_f1", "iou")
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    draws: int = 2000
+    seed: int = 0
+
+    def scores(self, outcomes: Outcomes) -> Scores:
+        """Each score on the patients as they are, then on `draws` resamplings of them."""
+        return scores(outcomes, _counts(outcomes.patients, self.draws, self.seed))
+
+
+@lru_cache(maxsize=4)
+def _counts(patients: int, draws: int, seed: int) -> np.ndarray:
+    """Equal cohorts get equal draws, which is what pairs two experiments' scores."""
+    drawn = np.random.default_rng(seed).integers(patients, size=(draws, patients))
+    drawn += patients * np.arange(draws)[:, None]
+    counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+    return np.vstack([np.ones(patients), counts])
+
+
+def _estimates(drawn: Scores) -> dict[str, Estimate]:
+    """The 2.5th and 97.5th percentiles of the draws in which a score is defined."""
+    result = {}
+    for name, values in drawn.items():
+        if np.isfinite(values[0]):
+            ordered = np.sort(values[1:])
+            last = np.isfinite(ordered).sum() - 1
+            tail = int(0.025 * last)
+            result[name] = Estimate(*map(float, (values[0], ordered[tail], ordered[last - tail])))
+    return result
+
+
+@dataclass(frozen=True)
+class Result:
+    experiment: Experiment
+    outcomes: Outcomes
+    estimates: dict[str, Estimate]
+    # The draws of the COMPARED scores.
+    drawn: Scores
+
+    @classmethod
+    def of(cls, experiment: Experiment, bootstrap: Bootstrap) -> "Result":
+        outcomes = Outcomes.of(experiment.rows, experiment.classes)
+        drawn = bootstrap.scores(outcomes)
+        skipped = "macro_f1" if len(outcomes.classes) == 2 else None
+        compared = {name: drawn[name] for name in COMPARED if name in drawn and name != skipped}
+        return cls(experiment, outcomes, _estimates(drawn), compared)
+
+    @property
+    def headline(self) -> str:
+        """The score by which experiments of this kind are ranked."""
+        return {0: "iou", 2: "auc"}.get(len(self.outcomes.classes), "macro_f1")
+
+    def baseline(self) -> tuple[str, dict[str, float]]:
+        """The commonest class, and the scores of always answering it."""
+        truth = self.outcomes.truth
+        majority = np.bincount(truth[truth != NO_CLASS], minlength=1).argmax()
+        said, flat = np.full_like(truth, majority), np.zeros_like(self.outcomes.scores)
+        always = replace(self.outcomes, said=said, scores=flat, overlaps={}, by_patient=None)
+        values = scores(always, np.ones((1, always.patients)))
+        return always.classes[majority], {name: float(value[0]) for name, value in values.items()}
+
+    def as_row(self) -> dict[str, Any]:
+        """A row of summary.csv."""
+        experiment = self.experiment
+        row = {
+            "experiment": experiment.title,
+            "data": experiment.data,
+            "simulated": int(experiment.simulated),
+            "folds": len(experiment.folds),
+            "missing_folds": " ".join(map(str, experiment.missing)),
+            "patients": self.outcomes.patients,
+            "samples": len(experiment.rows),
+            "failed": int(self.outcomes.failed.sum()),
+        }
+        for name, estimate in self.estimates.items():
+            row |= dict(zip((name, f"{name}_low", f"{name}_high"), estimate))
+        return row
+
+
+def ranked(experiments: Sequence[Experiment], bootstrap: Bootstrap) -> list[Result]:
+    """Results by dataset and task, the best first."""
+
+    def rank(result: Result) -> tuple[Any, ...]:
+        best = result.estimates.get(result.headline)
+        task = result.experiment.data, not result.outcomes.classes, result.outcomes.classes
+        return *task, bool(result.experiment.missing), -best.value if best else 0
+
+    return sorted((Result.of(experiment, bootstrap) for experiment in experiments), key=rank)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The first experiment's scores less the second's, on the patients that both were tested on."""
+
+    first: Experiment
+    second: Experiment
+    patients: int
+    differences: dict[str, Estimate]
+    # Two-sided: twice the share of draws on the rarer side of zero.
+    p_values: dict[str, float]
+    kappa: float
+
+    def as_row(self) -> dict[str, Any]:
+        """A row of comparisons.csv."""
+        row = {"first": self.first.title, "second": self.second.title, "patients": self.patients}
+        for name, estimate in self.differences.items():
+            columns = (f"{name}_{part}" for part in ("difference", "low", "high", "p"))
+            row |= dict(zip(columns, (*estimate, self.p_values[name])))
+        return row | {"kappa": self.kappa}
+
+
+def compare(results: Sequence[Result], bootstrap: Bootstrap) -> Iterator[Comparison]:
+    """Every pair that has the same task and split, and test patients in common."""
+    patients = [frozenset(row["patient"] for row in result.experiment.rows) for result in results]
+    verdicts = [_verdicts(result.experiment) for result in results]
+
+    @lru_cache(maxsize=256)
+    def drawn(index: int, shared: frozenset[str]) -> Scores:
+        if shared == patients[index]:
+            return results[index].drawn
+        experiment = results[index].experiment
+        rows = tuple(row for row in experiment.rows if row["patient"] in shared)
+        return Result.of(replace(experiment, rows=rows), bootstrap).drawn
+
+    for (i, first), (j, second) in combinations(enumerate(results), 2):
+        tasks = {(r.experiment.split, r.outcomes.classes) for r in (first, second)}
+        if len(tasks) > 1 or not (shared := patients[i] & patients[j]):
+            continue
+        ours, theirs = drawn(i, shared), drawn(j, shared)
+        gaps = {name: ours[name] - theirs[name] for name in ours if name in theirs}
+        both = [key for key in verdicts[i] if key in verdicts[j] and first.outcomes.classes]
+        yield Comparison(
+            first.experiment,
+            second.experiment,
+            len(shared),
+            _estimates(gaps),
+            {name: _p_value(gap[1:]) for name, gap in gaps.items()},
+            kappa([verdicts[i][key] for key in both], [verdicts[j][key] for key in both]),
+        )
+
+
+def _verdicts(experiment: Experiment) -> dict[str, str]:
+    """By patient where each has one sample, so that different views can be matched."""
+    single = len({row["patient"] for row in experiment.rows}) == len(experiment.rows)
+    return {row["patient" if single else "id"]: row.get("label") or "" for row in experiment.rows}
+
+
+def _p_value(gaps: np.ndarray) -> float:
+    rarer = min(np.count_nonzero(gaps <= 1e-12), np.count_nonzero(gaps >= -1e-12))
+    return min(1.0, 2 * (rarer + 1) / (np.count_nonzero(gaps == gaps) + 1))
