@@ -43,7 +43,7 @@ class OutputFolder:
 
     def write(self, name: str, write: Callable[[Path], object], source: Path | None = None) -> Path:
         """Have `write(path)` make the file. Where `name` is taken, it becomes `a (2).npz`."""
-        stem = os.fsdecode(os.fsencode(Path(name).stem)[:_LONGEST_STEM])
+        stem = os.fsencode(Path(name).stem)[:_LONGEST_STEM].decode(errors="ignore")
         numbers = itertools.chain([""], (f" ({n})" for n in itertools.count(2)))
         places = (self.folder / f"{stem}{number}{Path(name).suffix}" for number in numbers)
         target = next(place for place in places if self._is_free(place, source))
