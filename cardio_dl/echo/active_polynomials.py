@@ -41,6 +41,8 @@ class Stages:
 def trace(frames: np.ndarray, anchors: np.ndarray) -> Stages:
     """Run the method on one beat, (frames, height, width), from the first frame's anchors."""
     path = follow_anchors(frames, anchors)
+    # A beat ends where it began, so what is left over is drift.
+    path -= np.linspace(0, 1, len(path))[:, None, None] * (path[-1] - anchors)
     length = float(np.linalg.norm(long_axis(anchors)))
     soft = np.stack([cv2.GaussianBlur(frame, (0, 0), 1.5) for frame in frames]).astype(np.float32)
     ridges = ridge_polynomials(soft, path, length)
@@ -150,3 +152,15 @@ def quartics(contour: np.ndarray) -> np.ndarray:
         border[side] = _THROUGH_NINE @ np.transpose(nine)
     border[APEX] = contour[APEX]
     return border
+
+
+def border_distance(borders: np.ndarray, references: np.ndarray) -> float:
+    """The mean distance from each line's points to the other line, both ways, over the frames."""
+
+    def one_way(points: np.ndarray, lines: np.ndarray) -> float:
+        steps = np.diff(lines, axis=1)[:, None]
+        offsets = points[:, :, None] - lines[:, None, :-1]
+        along = ((offsets * steps).sum(-1) / ((steps**2).sum(-1) + 1e-12)).clip(0, 1)
+        return np.linalg.norm(offsets - along[..., None] * steps, axis=-1).min(-1).mean()
+
+    return float(one_way(borders, references) + one_way(references, borders)) / 2

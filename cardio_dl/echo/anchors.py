@@ -10,12 +10,17 @@ import cv2
 import numpy as np
 
 from cardio_dl.echo.contour import APEX, normals, sample
+from cardio_dl.echo.cycle import find_beats
 from cardio_dl.echo.motion import long_axis
+from cardio_dl.errors import Rejected
 
 # Where a ventricle usually lies in a scan, and by how much that varies, in sector depths: the
 # middle of the base (x, y), half the base (x, y), and the apex (x, y). Then each side's bulge.
 _USUAL = np.array([0.56, 0.64, 0.14, 0.0, 0.48, 0.15, -0.2, 0.15])
 _SPREAD = np.array([0.045, 0.08, 0.025, 0.018, 0.03, 0.03, 0.15, 0.12])
+_FEWEST_FRAMES = 4
+# Time enough for a whole beat at any phase, and too little for much drift.
+_SEARCHED_SECONDS = 3
 
 
 def outline(anchors: np.ndarray, bulges: np.ndarray = _USUAL[6:], steps: int = APEX) -> np.ndarray:
@@ -79,10 +84,10 @@ def find_anchors(frames: np.ndarray) -> np.ndarray:
 
 
 def follow_anchors(frames: np.ndarray, anchors: np.ndarray) -> np.ndarray:
-    """Carry the first frame's anchors through one beat, (frames, 3, 2).
+    """Carry the first frame's anchors through the frames, (frames, 3, 2).
 
     Each moves with the median optical flow of a patch of wall just outside it, since blood has no
-    speckle to follow. A beat ends where it began, so the drift is taken out evenly.
+    speckle to follow.
     """
     length = np.linalg.norm(long_axis(anchors))
     outward = normals(outline(anchors))[[0, APEX, -1]]
@@ -93,4 +98,18 @@ def follow_anchors(frames: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     for before, after in pairwise(frames):
         flow = estimator.calc(before, after, None)
         path.append(path[-1] + np.median(sample(flow, path[-1][:, None] + patches), axis=1))
-    return path - np.linspace(0, 1, len(path))[:, None, None] * (path[-1] - anchors)
+    return np.stack(path)
+
+
+def first_beat(
+    frames: np.ndarray, fps: float | None, anchors: np.ndarray
+) -> tuple[int, int, np.ndarray]:
+    """The first and last frame of the first whole beat, and the anchors at its start.
+
+    `anchors` are those of frame 0, which may lie anywhere in the cycle.
+    """
+    if len(frames) < _FEWEST_FRAMES:
+        raise Rejected("The clip holds less than one whole heartbeat.")
+    path = follow_anchors(frames[: round(_SEARCHED_SECONDS * (fps or 30)) + 1], anchors)
+    first, _, last = find_beats(np.linalg.norm(long_axis(path), axis=-1))[0]
+    return int(first), int(last), path[first]

@@ -1,0 +1,9 @@
+# @package _global_
+# The end-to-end baseline of Degerli et al. 2024: an ImageNet network on three frames of a beat.
+defaults:
+  - override /model: dcnn
+
+pipeline:
+  kind: dcnn
+  view: ${view}
+  model: ${model}
