@@ -1,0 +1,162 @@
+"""The motion features of Degerli et al.: Active Polynomials, and displacement over the gap."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from cardio_dl.data.beats import one_beat
+from cardio_dl.data.cohort import Cohort, Sample
+from cardio_dl.data.masks import read_masks
+from cardio_dl.data.memo import remember
+from cardio_dl.data.scans import read_scan
+from cardio_dl.data.wall_frames import check_recordings, cycle_frames
+from cardio_dl.echo import motion
+from cardio_dl.echo.active_polynomials import Stages, border_distance, trace
+from cardio_dl.echo.contour import APEX
+from cardio_dl.echo.sector import SCAN_SIZE, Scan
+from cardio_dl.echo.walls import masks_in_scan
+from cardio_dl.errors import InputError, Rejected
+from cardio_dl.pipelines.base import Pipeline, Prediction, save_part
+from cardio_dl.pipelines.displacement import measure_borders
+from cardio_dl.pipelines.segmenter import Segmenter
+from cardio_dl.pipelines.workspace import Workspace
+
+_SOURCES = ("auto", "mask", "wall")
+_ENDS_AND_APEX = [0, APEX, -1]
+
+
+@dataclass(kw_only=True)
+class ActivePolynomials(Pipeline):
+    """Anchors in a cohort table always hold. For other samples, `anchors` says where they are from.
+
+    `auto` finds them in the picture. `wall` takes them from the segmenter `wall`. `mask` takes them
+    from the first reference mask, in place of a person's three clicks, and is `auto` without one.
+    """
+
+    anchors: str = "auto"
+    wall: Segmenter | None = None
+
+    def __post_init__(self) -> None:
+        if self.anchors not in _SOURCES:
+            raise InputError(
+                f"anchors={self.anchors} is unknown. Choose from: {', '.join(_SOURCES)}. Your own "
+                "anchors go in a column `anchors` of a cohort table."
+            )
+        if self.anchors != "wall":
+            self.wall = None
+
+    def check(self, cohort: Cohort) -> None:
+        check_recordings(cohort)
+        for sample in cohort.where(lambda sample: sample.extras.get("anchors")):
+            _typed_anchors(sample, read_scan(sample.path))
+
+    def fit(self, cohort: Cohort, workspace: Workspace) -> None:
+        if self.wall:
+            self.wall, _ = workspace.fitted(self.wall, self.wall.select(cohort))
+
+    def _given(self, sample: Sample, scan: Scan) -> np.ndarray | None:
+        if sample.extras.get("anchors"):
+            return _typed_anchors(sample, scan)
+        if self.wall:
+            walls = self.wall.cycle_walls(sample)
+            return walls.in_scan(motion.inner_borders(walls.maps / 255)[0, _ENDS_AND_APEX])
+        if self.anchors == "mask" and sample.mask:
+            return _reference(sample, scan)[0, _ENDS_AND_APEX]
+        return None
+
+    def stages(self, sample: Sample) -> tuple[Sample, Stages]:
+        """The sample with the cycle that was traced, and each stage's lines in that cycle."""
+
+        def compute() -> dict[str, np.ndarray]:
+            scan = read_scan(sample.path)
+            beat, anchors = one_beat(sample, scan, self._given(sample, scan))
+            stages = trace(scan.frames[cycle_frames(beat, scan)], anchors)
+            return vars(stages) | {"cycle": np.array(beat.cycle)}
+
+        source = [self.anchors, self.wall and self.wall.identity, sample.extras.get("anchors")]
+        key = ["stages", self.revision, source, sample.path, sample.mask, sample.cycle]
+        arrays = remember(key, compute)
+        first, last = arrays.pop("cycle").tolist()
+        return replace(sample, cycle=(first, last)), Stages(**arrays)
+
+    def predict(self, sample: Sample) -> Prediction:
+        beat, stages = self.stages(sample)
+        return measure_borders(beat, read_scan(sample.path), stages.borders, "peak_over_gap")
+
+    def _compared(self, sample: Sample) -> tuple[np.ndarray, Stages, np.ndarray | None]:
+        """The traced frames' indices, their stages, and their reference borders, if any."""
+        scan, (beat, stages) = read_scan(sample.path), self.stages(sample)
+        frames = cycle_frames(beat, scan)
+        try:
+            reference = _reference(sample, scan) if sample.mask else None
+        except Rejected:
+            reference = None
+        whole_clip = reference is not None and sample.cycle is None
+        return frames, stages, reference[frames] if whole_clip else reference  # type: ignore[index]
+
+    def score(self, sample: Sample, prediction: Prediction) -> dict[str, float]:
+        """`border_error`: the mean distance to the reference endocardium, in ventricle lengths."""
+        _, stages, reference = self._compared(sample)
+        if reference is None:
+            return {}
+        length = np.linalg.norm(motion.long_axis(reference[0]))
+        return {"border_error": float(border_distance(stages.borders, reference) / length)}
+
+    def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray:
+        """Diastole and systole: border orange, ridges green, anchors red, reference blue."""
+        frames, stages, reference = self._compared(sample)
+        scan, panels = read_scan(sample.path), []
+        lines = [(reference, (70, 170, 255)), (stages.ridges, (60, 170, 90))]
+        for at in (0, motion.cavity_volume(stages.borders).argmin()):
+            panel = cv2.cvtColor(scan.frames[frames[at]], cv2.COLOR_GRAY2RGB)
+            for line, colour in [*lines, (stages.borders, (255, 160, 40))]:
+                if line is not None:
+                    fine = (16 * line[at]).astype(np.int32)
+                    cv2.polylines(panel, [fine], False, colour, 1, cv2.LINE_AA, shift=4)
+            for anchor in stages.anchors[at].round().astype(int).tolist():
+                cv2.circle(panel, anchor, 2, (255, 60, 60), cv2.FILLED, cv2.LINE_AA)
+            panels.append(panel[:, SCAN_SIZE // 8 : -SCAN_SIZE // 16])
+        return np.hstack(panels)
+
+    def segment(self, path: Path) -> np.ndarray:
+        return self.wall.segment(path) if self.wall else super().segment(path)
+
+    def save(self, folder: Path) -> None:
+        if self.wall:
+            save_part(self.wall, folder / "wall")
+
+    def load(self, folder: Path) -> None:
+        if self.wall:
+            self.wall.load(folder / "wall")
+
+
+def _reference(sample: Sample, scan: Scan) -> np.ndarray:
+    def borders() -> dict[str, np.ndarray]:
+        return {"borders": motion.inner_borders(masks_in_scan(read_masks(sample), scan) / 255)}
+
+    return remember(["reference borders", sample.fingerprint()], borders)["borders"]
+
+
+def _typed_anchors(sample: Sample, scan: Scan) -> np.ndarray:
+    """A table's `anchors` cell, in the scan's pixels. The three points may come in any order."""
+    text = str(sample.extras["anchors"])
+    numbers = np.array(re.findall(r"-?\d+(?:\.\d+)?", text), float)
+    height, width = scan.source_shape
+    if len(numbers) == 6:
+        points = numbers.reshape(3, 2)
+        apex, *hinges = points[points[:, 1].argsort()]
+        left, right = sorted(hinges, key=lambda hinge: hinge[0])
+        to_scan = np.linalg.inv(scan.to_grid(scan.source_shape))[:2]
+        anchors = cv2.transform(np.array([[left, apex, right]]), to_scan)[0]
+        inside = ((points >= 0) & (points < (width, height))).all()
+        spans = anchors[2, 0] - anchors[0, 0], anchors[::2, 1].min() - anchors[1, 1]
+        if inside and min(spans) > 0.05 * SCAN_SIZE:
+            return anchors
+    raise InputError(
+        f"The anchors {text!r} of {sample.path} do not mark a ventricle in its {width}x{height} "
+        "frames. Give x and y in pixels for both mitral hinges and the apex above them, as in "
+        "`270 290; 300 70; 390 285`."
+    )

@@ -1,0 +1,4 @@
+name: hmcqu_features
+root: ???  # the folder with APs_Features and DataSplits
+simulated: false
+folds: ${view}  # the authors' split of this view; `both` gives every view the same one
