@@ -6,6 +6,7 @@ import sys
 import threading
 import weakref
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pydicom
@@ -255,3 +256,13 @@ def test_heavy_libraries_stay_unloaded(code, absent):
     command = [sys.executable, "-c", f"import sys; {code}; print(*sys.modules)"]
     modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert not set(modules.splitlines()[-1].split()) & set(absent.split())
+
+
+def test_traces_are_written_for_ecg_models_only(run, tmp_path, monkeypatch):
+    Image.new("L", (30, 20), 240).save(tmp_path / "sheet.png")
+    assert run("predict", "sheet.png", "--traces") == 2
+    detail = SimpleNamespace(trace_rows=lambda: [{"seconds": 0, "II": -0.5}])
+    monkeypatch.setattr(Brightness, "modality", "ecg")
+    monkeypatch.setattr(Brightness, "predict", lambda *_: Prediction({"mi": 1}, detail=detail))
+    assert run("predict", "sheet.png", "--traces") == 0
+    assert table(tmp_path / "out/sheet.png.traces.csv") == [{"seconds": "0", "II": "-0.5"}]

@@ -2,7 +2,8 @@
 
 import itertools
 import os
-from collections.abc import Callable, Collection
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from cardio_dl.errors import InputError
@@ -41,11 +42,13 @@ class OutputFolder:
                     "written by this command. Move it, or choose another --out."
                 )
 
-    def write(self, name: str, write: Callable[[Path], object], source: Path | None = None) -> Path:
-        """Have `write(path)` make the file. Where `name` is taken, it becomes `a (2).npz`."""
-        stem = os.fsencode(Path(name).stem)[:_LONGEST_STEM].decode(errors="ignore")
+    def write(
+        self, stem: str, suffix: str, write: Callable[[Path], object], source: Path | None = None
+    ) -> Path:
+        """Have `write(path)` make the file. Where the name is taken, it becomes `a (2).npz`."""
+        stem = os.fsencode(stem)[:_LONGEST_STEM].decode(errors="ignore")
         numbers = itertools.chain([""], (f" ({n})" for n in itertools.count(2)))
-        places = (self.folder / f"{stem}{number}{Path(name).suffix}" for number in numbers)
+        places = (self.folder / f"{stem}{number}{suffix}" for number in numbers)
         target = next(place for place in places if self._is_free(place, source))
         with atomic(target) as draft:
             write(draft)
@@ -65,6 +68,13 @@ class OutputFolder:
         if path.is_symlink() or path.resolve() in self._inputs:
             return False
         return not path.exists() or (path.is_file() and _entry(path, source) in self._written)
+
+
+def result_names(files: Sequence[Path]) -> list[str]:
+    """Each input's name, or `folder_name` where different files share that name."""
+    files = [file.absolute() for file in files]
+    counts = Counter(file.name.casefold() for file in set(files))
+    return [f"{f.parent.name}_{f.name}" if counts[f.name.casefold()] > 1 else f.name for f in files]
 
 
 def _entry(path: Path, source: Path | None) -> bytes:

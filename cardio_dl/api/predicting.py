@@ -2,14 +2,14 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cardio_dl.api.inputs import Paths, as_paths, gather, wrong_model
-from cardio_dl.api.outputs import OutputFolder
+from cardio_dl.api.outputs import OutputFolder, result_names
 from cardio_dl.api.workers import in_order
 from cardio_dl.data.cells import read_view
 from cardio_dl.data.cohort import Sample
@@ -27,7 +27,8 @@ class _Result:
 
     row: dict[str, Any]
     features: list[dict[str, Any]]
-    card: str
+    card: str = ""
+    traces: Sequence[Mapping[str, Any]] = ()
 
 
 def predict(
@@ -36,27 +37,33 @@ def predict(
     *,
     model: str | Path | Model = "echo-mi",
     view: str | None = None,
+    traces: bool = False,
     jobs: int | None = None,
 ) -> list[dict[str, Any]]:
     """Judge files, folders or cohort tables. Returns the rows of predictions.csv.
 
-    With `out`, that table and report.html are written in that folder. A file that cannot be read
-    or judged becomes a row too; `InputError` is for a wrong model, table or output folder.
+    With `out`, that table and report.html are written in that folder, and with `traces` each
+    ECG's signals too. A file that cannot be read or judged becomes a row; `InputError` is for a
+    wrong model, table or output folder.
     """
     model = model if isinstance(model, Model) else load_model(model)
     if model.pipeline.spec()["kind"] == "segmenter":
         raise InputError("This model finds the wall and gives no verdict. Use `cardio-dl segment`.")
+    if traces and (out is None or model.pipeline.modality != "ecg"):
+        raise InputError("--traces writes the signals of ECG sheets. Use --model ecg-mi and --out.")
     given = as_paths(paths)
     paired = len(VIEWS.get(getattr(model.pipeline, "view", ""), ())) > 1
     samples = gather(given, view and read_view(view), paired)
-    judge = partial(_judge, model, out is not None)
+    judge = partial(_judge, model, out is not None, traces)
     results = in_order(judge, list(enumerate(samples)), jobs, "Predicting")
     if out is None:
         return [result.row for result in results]
-    return _write(results, model, OutputFolder(Path(out), given))
+    return _write(
+        results, [sample.path for sample in samples], model, OutputFolder(Path(out), given)
+    )
 
 
-def _judge(model: Model, draw: bool, numbered: tuple[int, Sample]) -> _Result:
+def _judge(model: Model, draw: bool, traces: bool, numbered: tuple[int, Sample]) -> _Result:
     index, sample = numbered
     files = [part.path for part in sample.recordings]
     name = {"file": " + ".join(map(str, files))}
@@ -73,14 +80,17 @@ def _judge(model: Model, draw: bool, numbered: tuple[int, Sample]) -> _Result:
         row["simulated"] = True
     features = [name | values for values in prediction.features] if prediction else []
     if not draw:
-        return _Result(row, features, "")
+        return _Result(row, features)
     from cardio_dl.report.predictions import card
 
     seen = bool(prediction) and any(file_digest(file) in model.digests for file in files)
-    return _Result(row, features, card(model, index, row, prediction, seen))
+    signals = prediction.detail.trace_rows() if traces and prediction else ()
+    return _Result(row, features, card(model, index, row, prediction, seen), signals)
 
 
-def _write(results: Iterator[_Result], model: Model, folder: OutputFolder) -> list[dict[str, Any]]:
+def _write(
+    results: Iterator[_Result], files: list[Path], model: Model, folder: OutputFolder
+) -> list[dict[str, Any]]:
     from cardio_dl.report.predictions import write_report
 
     folder.require("predictions.csv", "report.html")
@@ -89,16 +99,18 @@ def _write(results: Iterator[_Result], model: Model, folder: OutputFolder) -> li
     with tempfile.TemporaryFile(
         "w+", encoding="utf-8", errors="replace", dir=folder.folder
     ) as cards:
-        for result in results:
+        for result, file, name in zip(results, files, result_names(files)):
+            if result.traces:
+                folder.write(name, ".traces.csv", partial(write_csv, rows=result.traces), file)
             rows.append(result.row)
             features += result.features
             cards.write(result.card)
         cards.seek(0)
-        folder.write("predictions.csv", lambda path: write_csv(path, rows))
+        folder.write("predictions", ".csv", lambda path: write_csv(path, rows))
         pieces = iter(lambda: cards.read(1 << 20), "")
-        folder.write("report.html", lambda path: write_report(path, model, rows, pieces))
+        folder.write("report", ".html", lambda path: write_report(path, model, rows, pieces))
     if features:
-        folder.write("features.csv", lambda path: write_csv(path, features))
+        folder.write("features", ".csv", lambda path: write_csv(path, features))
     else:
         folder.discard("features.csv")
     return rows

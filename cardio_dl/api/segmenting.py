@@ -3,7 +3,6 @@
 import io
 import os
 import zipfile
-from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cardio_dl.api.inputs import Paths, as_paths, gather, wrong_model
-from cardio_dl.api.outputs import OutputFolder
+from cardio_dl.api.outputs import OutputFolder, result_names
 from cardio_dl.api.workers import in_order
 from cardio_dl.errors import InputError, Rejected
 from cardio_dl.io.tables import write_csv
@@ -39,12 +38,13 @@ def segment(
     if out is None:
         return list(results)
     folder, rows = OutputFolder(Path(out), given), []
-    for file, name, row in zip(files, _names(files), results):
+    for row, file, name in zip(results, files, result_names(files)):
         row["output"] = None
         if packed := row.pop("wall", None):
-            row["output"] = str(folder.write(name, partial(Path.write_bytes, data=packed), file))
+            save = partial(Path.write_bytes, data=packed)
+            row["output"] = str(folder.write(name, ".npz", save, file))
         rows.append(row)
-    folder.write("segmentations.csv", lambda path: write_csv(path, rows))
+    folder.write("segmentations", ".csv", lambda path: write_csv(path, rows))
     return rows
 
 
@@ -72,14 +72,3 @@ def _packed(wall: np.ndarray) -> bytes:
     ):
         np.save(member, wall)
     return content.getvalue()
-
-
-def _names(files: list[Path]) -> list[str]:
-    """`clip.avi.npz`, or `folder_clip.avi.npz` where different files share that name."""
-    counts = Counter(file.name.casefold() for file in {file.absolute() for file in files})
-    return [
-        f"{file.absolute().parent.name}_{file.name}.npz"
-        if counts[file.name.casefold()] > 1
-        else f"{file.name}.npz"
-        for file in files
-    ]

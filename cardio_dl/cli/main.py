@@ -45,7 +45,14 @@ def _parser() -> argparse.ArgumentParser:
         add("--model", default="echo-mi", help=f"echo-mi (default){models}, or a model's folder")
         if name == "predict":
             add("--view", metavar="a4c|a2c", help="what the files show (default: the model's view)")
+            add("--traces", action="store_true", help="also write each ECG's signals as CSV")
         add("--jobs", type=int, metavar="N", help="files at a time (default: the cores, up to 4)")
+    summary = "teach an ECG model a new class from a few sheets, without training"
+    add = commands.add_parser("add-class", help=summary, description=summary).add_argument
+    add("paths", nargs="+", metavar="PATH", help="sheets of the new class, or folders of them")
+    add("--name", required=True, help="the new class")
+    add("--model", required=True, metavar="FOLDER", help="a model of the ecg_siamese experiment")
+    add("--out", required=True, type=Path, metavar="DIR", help="a new folder for the new model")
     for name, summary in _HYDRA.items():
         commands.add_parser(name, help=summary)
     return parser
@@ -66,9 +73,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # These remark on vendors' tags, and can quote them. What matters becomes a row's reason.
     warnings.filterwarnings("ignore", module="pydicom|PIL|openpyxl")
     try:
-        from cardio_dl import api
-
-        rows = getattr(api, command)(**options)
+        return _run(command, options)
     except InputError as error:
         print(f"cardio-dl: {error}", file=sys.stderr)
         return 2
@@ -78,7 +83,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    _summarise(rows, options["out"] / "report.html" if command == "predict" else options["out"])
+
+
+def _run(command: str, options: dict[str, Any]) -> int:
+    from cardio_dl import api
+
+    out = options["out"]
+    if command == "add-class":
+        from cardio_dl.api.ecg_classes import add_class
+
+        _say(f"The model in {out} knows: {', '.join(add_class(**options).classes)}.")
+        return 0
+    rows = api.predict(**options) if command == "predict" else api.segment(**options)
+    _summarise(rows, out / "report.html" if command == "predict" else out)
     return int(any(row["status"] == "error" for row in rows))
 
 

@@ -1,7 +1,6 @@
 """DICOM cine and stills, through pydicom. Only pixels, timing and pixel shape leave this module."""
 
 from collections.abc import Iterator
-from io import BytesIO
 from pathlib import Path
 
 import cv2
@@ -33,24 +32,27 @@ def read(path: Path, color: bool) -> Clip:
         from cardio_dl.io import video
 
         _, *fragments = generate_fragments(dataset.PixelData)
-        frames = video.read(path, color, BytesIO(b"".join(fragments))).frames
+        frames = video.read(path, color, b"".join(fragments)).frames
     elif dataset.BitsAllocated > 8 and dataset.PhotometricInterpretation != "PALETTE COLOR":
         values = dataset.pixel_array
         frames = all_as_asked(to_bytes(values if shape[0] > 1 else values[None]), color)
     else:
         frames = allocate(*shape, color)
-        for target, frame in zip(frames, _decode(dataset, color), strict=True):
+        for target, frame in zip(frames, _decode(path, dataset, color), strict=True):
             target[...] = as_asked(frame, color)
     if dataset.PhotometricInterpretation == "MONOCHROME1":
         frames = 255 - frames
     return Clip(frames, _rate(dataset) if len(frames) > 1 else None, _aspect(dataset))
 
 
-def _decode(dataset: Dataset, color: bool) -> Iterator[np.ndarray]:
+def _decode(path: Path, dataset: Dataset, color: bool) -> Iterator[np.ndarray]:
     """8-bit frames, grey or RGB, by the quickest way that gives what was asked for."""
     photometric = dataset.PhotometricInterpretation
-    baseline = dataset.file_meta.TransferSyntaxUID == uid.JPEGBaseline8Bit
-    if baseline and photometric.startswith(("YBR", "MONOCHROME")):
+    syntax = dataset.file_meta.TransferSyntaxUID
+    # Read from the file, a frame at a time, uncompressed colour never has to fit in memory.
+    plain = not (syntax.is_compressed or syntax.is_deflated)
+    source = path if dataset.preamble and plain else dataset
+    if syntax == uid.JPEGBaseline8Bit and photometric.startswith(("YBR", "MONOCHROME")):
         count = int(dataset.get("NumberOfFrames") or 1)
         mode = cv2.IMREAD_COLOR_RGB if color else cv2.IMREAD_GRAYSCALE
         for jpeg in generate_frames(dataset.PixelData, number_of_frames=count):
@@ -64,9 +66,14 @@ def _decode(dataset: Dataset, color: bool) -> Iterator[np.ndarray]:
         # Some scanners store 8-bit colours in the low byte of 16-bit entries.
         palette = (palette >> 8 if palette.max() > 255 else palette).astype(np.uint8)
         table = as_asked(palette, color)[0]
-        yield from (table.take(frame, axis=0) for frame in iter_pixels(dataset))
+        yield from (table.take(frame, axis=0) for frame in iter_pixels(source))
+    elif photometric.startswith("YBR_FULL") and (syntax == uid.RLELossless or plain):
+        for frame in iter_pixels(source, raw=True):
+            yield (
+                cv2.cvtColor(frame[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB) if color else frame[..., 0]
+            )
     else:
-        yield from iter_pixels(dataset)
+        yield from iter_pixels(source)
 
 
 def _rate(dataset: Dataset) -> float | None:

@@ -1,7 +1,10 @@
 """Video and GIF, through PyAV."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any
 
 import av
 import cv2
@@ -22,25 +25,17 @@ _OPTIONS = {
 _PLANAR = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (411, 420, 422, 440, 444)}
 
 
-def read(path: Path, color: bool, content: BinaryIO | None = None) -> Clip:
+def read(path: Path, color: bool, content: bytes | None = None) -> Clip:
     """Decode the file, or `content` that was taken out of it."""
-    source = content or str(path.absolute())
-    with av.open(source, "r", options=_OPTIONS, metadata_errors="ignore") as container:
-        if not container.streams.video:
-            raise InputError(f"{path} holds no pictures. Export the clip as video or DICOM.")
-        stream = container.streams.video[0]
-        if not stream.width:
-            raise InputError(
-                f"{path} is damaged, or its frames are past the limit of {MAX_FRAME_PIXELS:,} "
-                "pixels. Export it again, smaller if need be."
-            )
-        packets = _packets(path, container, stream)
+    # A pass without decoding finds a long or truncated clip before memory is set aside.
+    with _opened(path, content) as (container, stream):
+        frames = allocate(_count(path, container, stream), stream.height, stream.width, color)
+    with _opened(path, content) as (container, stream):
         # Files are decoded side by side, and starting threads costs more than a short clip.
         stream.codec_context.thread_count = 1
-        frames = allocate(len(packets), stream.height, stream.width, color)
-        reformatter = VideoReformatter()
-        times, matrix = [], None
-        for frame in (frame for packet in [*packets, None] for frame in stream.decode(packet)):
+        reformatter, matrix = VideoReformatter(), None
+        times: list[int | None] = []
+        for frame in container.decode(stream):
             if frame.is_corrupt:
                 raise ValueError(f"frame {len(times) + 1} is corrupt")
             if not times:
@@ -49,28 +44,40 @@ def read(path: Path, color: bool, content: BinaryIO | None = None) -> Clip:
             times.append(frame.pts)
         if not times:
             raise ValueError("no frame could be decoded")
-        clip = Clip(
-            frames[: len(times)],
-            _rate(stream, times),
-            float(1 / (stream.sample_aspect_ratio or 1)),
-        )
-        return clip if matrix is None else _upright(clip, np.frombuffer(matrix, np.int32))
+        aspect = float(1 / (stream.sample_aspect_ratio or 1))
+        clip = Clip(frames[: len(times)], _rate(stream, times), aspect)
+    return clip if matrix is None else _upright(clip, np.frombuffer(bytes(matrix), np.int32))
 
 
-def _packets(path: Path, container: InputContainer, stream: av.VideoStream) -> list[av.Packet]:
-    """The compressed frames. Counting them finds a long or truncated clip before decoding."""
-    packets: list[av.Packet] = []
+@contextmanager
+def _opened(path: Path, content: bytes | None) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    source = BytesIO(content) if content else str(path.absolute())
+    with av.open(source, "r", options=_OPTIONS, metadata_errors="ignore") as container:
+        stream = container.streams.best("video")
+        if not isinstance(stream, av.VideoStream):
+            raise InputError(f"{path} holds no pictures. Export the clip as video or DICOM.")
+        if not stream.width:
+            raise InputError(
+                f"{path} is damaged, or its frames are past the limit of {MAX_FRAME_PIXELS:,} "
+                "pixels. Export it again, smaller if need be."
+            )
+        yield container, stream
+
+
+def _count(path: Path, container: InputContainer, stream: av.VideoStream) -> int:
+    """How many frames are stored, checked against the limits and against the header."""
+    count = 0
     # Where the last packet of any stream ends, in seconds.
     end = 0.0
     for packet in container.demux():
         if packet.size and packet.time_base:
             ticks = max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0)
-            end = max(end, float(ticks * packet.time_base))
+            end = max(end, ticks * float(packet.time_base))
         if packet.size and packet.stream is stream:
+            count += 1
             if packet.is_corrupt:
-                raise ValueError(f"it breaks off in frame {len(packets) + 1}")
-            packets.append(packet)
-            check_size(path, len(packets), stream.height, stream.width)
+                raise ValueError(f"it breaks off in frame {count}")
+            check_size(path, count, stream.height, stream.width)
     interval = float(1 / (stream.guessed_rate or 1))
     match container.format.name.split(",")[0]:
         case "avi":
@@ -81,10 +88,10 @@ def _packets(path: Path, container: InputContainer, stream: av.VideoStream) -> l
         case "gif":
             whole = b"\0;" in path.read_bytes()[-64:]
         case _:
-            whole = len(packets) >= stream.frames
+            whole = count >= stream.frames
     if not whole:
-        raise ValueError(f"it breaks off after frame {len(packets)}")
-    return packets
+        raise ValueError(f"it breaks off after frame {count}")
+    return count
 
 
 def _convert(frame: av.VideoFrame, target: np.ndarray, reformatter: VideoReformatter) -> None:
@@ -93,7 +100,7 @@ def _convert(frame: av.VideoFrame, target: np.ndarray, reformatter: VideoReforma
     if (frame.height, frame.width) != (height, width):
         raise ValueError("its frames change size")
     if target.ndim == 2 and name in _PLANAR:
-        plane = frame.planes[0]
+        plane: Any = frame.planes[0]
         luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:height, :width]
         if "j" in name or frame.color_range == ColorRange.JPEG:
             target[...] = luma

@@ -94,7 +94,7 @@ def svg_path(points: np.ndarray) -> str:
 
 
 def _extent(series: Sequence[ArrayLike], padding: float) -> tuple[float, float]:
-    values = np.concatenate([np.ravel(values) for values in [*series, []]])
+    values = np.concatenate([np.zeros(0), *(np.ravel(one) for one in series)])
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if values.size else (0, 1)
     margin = padding * (high - low) if high > low else 1
