@@ -1,39 +1,36 @@
 """The one path from a colour Doppler file to what models see."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from cardio_dl.data.cohort import Sample
-from cardio_dl.doppler.frames import nearest_frames, sector_mask, shrink
+from cardio_dl.doppler.clip import DopplerClip, prepare_clip
+from cardio_dl.doppler.frames import nearest_frames
 from cardio_dl.errors import InputError
 from cardio_dl.io.clips import read_clip
 
 STEP = 3  # without a reference, every third frame is a key frame
 
 
-@dataclass(frozen=True)
-class DopplerClip:
-    frames: np.ndarray  # uint8 RGB, (frames, height, width, 3), with square pixels
-    sector: np.ndarray  # boolean, (height, width)
-    fps: float | None
-
-
 def read_doppler(path: Path) -> DopplerClip:
     clip = read_clip(path, color=True)
-    frames = shrink(clip.frames, clip.aspect)
-    return DopplerClip(frames, sector_mask(frames), clip.fps)
+    return prepare_clip(clip.frames, clip.fps, clip.aspect)
+
+
+def reference_of(sample: Sample) -> Path | int | None:
+    """An image file, or the index of one of the clip's own frames."""
+    return sample.extras.get("reference_image", sample.extras.get("reference_frame"))
 
 
 def choose_key_frames(sample: Sample, clip: DopplerClip, nearest: int | None) -> np.ndarray:
     """Indices in order: the `nearest` frames to the sample's reference, or else every third.
 
-    A reference is a frame's index or an image file. A sample that is one frame has only that.
+    A sample that is one frame has only that.
     """
     if "frame" in sample.extras:
         return np.array([sample.extras["frame"]])
-    reference, count = sample.extras.get("reference_frame"), len(clip.frames)
+    reference, count = reference_of(sample), len(clip.frames)
     if nearest is None or reference is None:
         return np.arange(0, count, STEP)
     if isinstance(reference, Path):

@@ -4,12 +4,15 @@ Three other things on the screen have colour. Tinted B-mode's colour is a functi
 brightness. The colour bar, colour box and logos do not change. Traces and text are thin.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import cv2
 import numpy as np
 
 MIN_CHROMA = 15  # distance in the (Cr, Cb) plane, of 255, from both grey and the tint
+VIVID_CHROMA = 28
+MIN_LUMA = 12  # colour means nothing in a darker pixel
 MIN_TURBULENCE = 0.07  # circular variance of hue; 0.07 is a spread of about 22 degrees
 SAMPLED_FRAMES = 15  # the tint and the overlays are estimated from this many frames
 
@@ -21,12 +24,16 @@ class Flow:
     # Boolean: all coloured flow, and its turbulent part.
     mask: np.ndarray
     jet: np.ndarray
-    # +1 for red and yellow (toward the probe), -1 for blue and cyan (away), 0 outside the flow.
+    # +1 for red and yellow (toward the probe), and -1 for blue and cyan (away).
     toward: np.ndarray
     # From 0 for one hue in a pixel's neighbourhood to 1 for an even mosaic.
     turbulence: np.ndarray
     # The B-mode's brightness, uint8.
     luma: np.ndarray
+
+    def within(self, region: np.ndarray) -> "Flow":
+        """Without whatever lies outside a boolean (height, width) region."""
+        return replace(self, mask=self.mask & region, jet=self.jet & region)
 
 
 def find_flow(frames: np.ndarray) -> Flow:
@@ -37,7 +44,9 @@ def find_flow(frames: np.ndarray) -> Flow:
     steady = sum(cv2.inRange(cv2.absdiff(f, usual), (0, 0, 0), (9, 9, 9)) // 255 for f in sampled)
     steady = steady >= 0.8 * len(sampled)
     tint = _tint(sampled[:, ~steady].reshape(-1, 3))
-    overlay = cv2.dilate((steady & _coloured(usual, tint)).view(np.uint8), None).view(bool)
+    overlay = cv2.dilate(
+        (steady & (_colourfulness(usual, tint) > MIN_CHROMA)).view(np.uint8), None
+    ).view(bool)
 
     side = max(frames.shape[1:3])
     line, window = _odd(side / 100), _odd(side / 60)
@@ -68,28 +77,33 @@ def _tint(pixels: np.ndarray) -> np.ndarray:
     return np.round(table).clip(0, 255).astype(np.uint8)
 
 
-def _coloured(frame: np.ndarray, tint: np.ndarray) -> np.ndarray:
-    """Where a YCrCb frame is far from both grey and the tint, both as it is and blurred.
+def _colourfulness(frame: np.ndarray, tint: np.ndarray) -> np.ndarray:
+    """A YCrCb frame's least distance from grey or from the tint, either as it is or blurred.
 
     The blur removes the false colour of dithering, and of video's half-resolution chroma.
     """
-    far = np.ones(frame.shape[:2], bool)
+    distances = []
     for view in (frame, cv2.blur(frame, (3, 3))):
         luma, red, blue = cv2.split(view)
         for red0, blue0 in ((128.0, 128.0), [cv2.LUT(luma, channel) for channel in tint]):
             offsets = cv2.absdiff(red, red0), cv2.absdiff(blue, blue0)
-            # These saturate at 255, just above the limit's square.
-            far &= cv2.add(*(cv2.multiply(d, d) for d in offsets)) > MIN_CHROMA**2
-    return far
+            distances.append(cv2.magnitude(*(d.astype(np.float32) for d in offsets)))
+    return reduce(cv2.min, distances) * (frame[..., 0] >= MIN_LUMA)
 
 
 def _frame_flow(
     frame: np.ndarray, tint: np.ndarray, overlay: np.ndarray, line: int, window: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    coloured = _coloured(frame, tint) & ~overlay
+    colourfulness = _colourfulness(frame, tint) * ~overlay
+    coloured = colourfulness > MIN_CHROMA
     # A majority vote drops thin lines and fills the grey specks of a mosaic.
     mask = cv2.medianBlur(coloured.view(np.uint8), line)
-    mask = _morph(_morph(mask, cv2.MORPH_OPEN, line), cv2.MORPH_CLOSE, line).view(bool)
+    mask = _morph(_morph(mask, cv2.MORPH_OPEN, line), cv2.MORPH_CLOSE, line)
+    # Compression leaves faintly coloured blocks, so each patch must be vivid somewhere.
+    count, patches = cv2.connectedComponents(mask)
+    vivid = np.bincount(patches[colourfulness > VIVID_CHROMA], minlength=count) >= line
+    vivid[0] = False
+    mask = vivid.take(patches)
 
     red, blue = (frame[..., channel].astype(np.float32) - 128 for channel in (1, 2))
     counted = (coloured & mask).astype(np.float32)
@@ -101,7 +115,7 @@ def _frame_flow(
     mosaic = cv2.medianBlur((turbulence > MIN_TURBULENCE).view(np.uint8), window + 2)
     jet = _morph(mosaic, cv2.MORPH_OPEN, window + 2) & mask
     toward = (np.sign(red - blue) * counted).astype(np.int8)
-    return mask, jet.view(bool), toward, turbulence
+    return mask, jet.view(bool), toward, turbulence.astype(np.float16)
 
 
 def _morph(mask: np.ndarray, operation: int, size: int) -> np.ndarray:

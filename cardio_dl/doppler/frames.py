@@ -1,28 +1,10 @@
-"""A Doppler clip's sector, its key frames, and the paper's preprocessing of them."""
+"""The paper's preprocessing of a frame, and its choice of key frames by a reference."""
 
 import cv2
 import numpy as np
 
-from cardio_dl.echo.sector import find_sector
-
-MAX_SIDE = 400  # larger frames are shrunk to this many pixels
 SIZE = 224
 BLACK = 8  # grey levels up to this are background
-
-
-def shrink(frames: np.ndarray, aspect: float = 1.0) -> np.ndarray:
-    """RGB frames with square pixels, at most `MAX_SIDE` a side."""
-    height, width = frames.shape[1] * aspect, frames.shape[2]
-    scale = min(1.0, MAX_SIDE / max(height, width))
-    size = max(round(width * scale), 1), max(round(height * scale), 1)
-    return np.stack([cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in frames])
-
-
-def sector_mask(frames: np.ndarray) -> np.ndarray:
-    """The ultrasound field of RGB frames, boolean (height, width), without text or colour bar."""
-    outline = find_sector(np.stack([cv2.cvtColor(f, cv2.COLOR_RGB2GRAY) for f in frames]))
-    mask = np.zeros(frames.shape[1:3], np.uint8)
-    return cv2.fillConvexPoly(mask, outline.round().astype(np.int32), 1).view(bool)
 
 
 def crop(frame: np.ndarray, sector: np.ndarray, size: int = SIZE) -> np.ndarray:

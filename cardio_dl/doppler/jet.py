@@ -3,42 +3,37 @@
 import cv2
 import numpy as np
 
-from cardio_dl.doppler.flow import Flow
+from cardio_dl.doppler.clip import DopplerClip
 from cardio_dl.errors import Rejected
 
 MIN_FRAMES = 4
-MIN_FLOW = 0.003  # of the sector, in the frame with the most
 MOTION_SIDE = 96  # tissue motion is measured on frames this many pixels wide
 
 
-def jet_measurements(flow: Flow, sector: np.ndarray) -> dict[str, float]:
+def jet_measurements(clip: DopplerClip) -> dict[str, float]:
     """The same measurements of all the flow (`flow_*`) and of its turbulent part (`jet_*`).
 
-    `sector` is the boolean (height, width) ultrasound field. Areas are fractions of it, and
-    places run from 0 to 1 across its bounding box, so the frame's size and margins drop out.
+    Areas are fractions of the sector, and places run from 0 to 1 across its bounding box, so
+    the frame's size and margins drop out.
     A region that never appears has no area, lies at the centre and has no direction or phase.
     """
+    flow = clip.flow
     if len(flow.mask) < MIN_FRAMES:
         raise Rejected(
             f"Timing a jet takes a clip of {MIN_FRAMES} frames or more, and this has "
             f"{len(flow.mask)}. Give a loop of at least one beat."
         )
-    if area_curve(flow.mask, sector).max() < MIN_FLOW:
+    if not flow.mask.any():
         raise Rejected("No colour flow was found. Give a moving colour Doppler clip.")
-    systole = tissue_velocity(flow, sector) > 0
+    systole = tissue_velocity(clip) > 0
     return {
         f"{part}_{name}": float(value)
         for part, mask in (("flow", flow.mask), ("jet", flow.jet))
-        for name, value in _measure(mask & sector, flow, sector, systole).items()
+        for name, value in _measure(mask, clip, systole).items()
     }
 
 
-def area_curve(mask: np.ndarray, sector: np.ndarray) -> np.ndarray:
-    """The fraction of the sector that each frame of `mask` covers."""
-    return np.array([np.count_nonzero(frame & sector) for frame in mask]) / sector.sum()
-
-
-def tissue_velocity(flow: Flow, sector: np.ndarray) -> np.ndarray:
+def tissue_velocity(clip: DopplerClip) -> np.ndarray:
     """The tissue's speed toward the probe in each frame, in frame widths per frame.
 
     It is positive in systole, when the valve plane (apical views) and the posterior wall
@@ -48,6 +43,7 @@ def tissue_velocity(flow: Flow, sector: np.ndarray) -> np.ndarray:
 
     The clip's mean is removed, as the heart ends a beat where it began.
     """
+    flow, sector = clip.flow, clip.sector
     height, width = sector.shape
     size = MOTION_SIDE, max(round(MOTION_SIDE * height / width), 2)
 
@@ -63,10 +59,8 @@ def tissue_velocity(flow: Flow, sector: np.ndarray) -> np.ndarray:
     return (velocity - velocity.mean()) / MOTION_SIDE
 
 
-def _measure(
-    mask: np.ndarray, flow: Flow, sector: np.ndarray, systole: np.ndarray
-) -> dict[str, float]:
-    area = area_curve(mask, sector)
+def _measure(mask: np.ndarray, clip: DopplerClip, systole: np.ndarray) -> dict[str, float]:
+    flow, sector, area = clip.flow, clip.sector, clip.area(mask)
     left, top, width, height = cv2.boundingRect(sector.view(np.uint8))
     visits = mask.sum(0)
     x, spread_x = _mean_and_spread((np.arange(sector.shape[1]) - left) / width, visits.sum(0))
@@ -83,7 +77,7 @@ def _measure(
         "toward": flow.toward[mask].sum() / pixels,
         "axial": axis.real,
         "tilt": axis.imag,
-        "turbulence": flow.turbulence[mask].sum() / pixels,
+        "turbulence": flow.turbulence[mask].sum(dtype=float) / pixels,
         "systolic": _mean_and_spread(systole, area)[0],
         "duration": np.mean(area > area.max() / 2),
         "time": _mean_and_spread(np.linspace(0, 1, len(area)), area)[0],

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cardio_dl.doppler.flow import Flow
-from cardio_dl.doppler.jet import area_curve
+from cardio_dl.doppler.clip import DopplerClip
 
 MAX_SHOWN = 8
 SIDE = 320  # of a picture, in pixels
@@ -32,24 +31,25 @@ class Review:
     def peak(self) -> int:
         return _peak(self.flow_area, self.jet_area)
 
+    @property
+    def peak_picture(self) -> np.ndarray:
+        return self.pictures[self.shown.searchsorted(self.peak)]
 
-def review(
-    frames: np.ndarray, sector: np.ndarray, flow: Flow, key_frames: np.ndarray, fps: float | None
-) -> Review:
-    areas = area_curve(flow.mask, sector), area_curve(flow.jet, sector)
+
+def review(clip: DopplerClip, key_frames: np.ndarray) -> Review:
+    areas = clip.area(clip.flow.mask), clip.area(clip.flow.jet)
     spaced = key_frames[np.linspace(0, len(key_frames) - 1, MAX_SHOWN - 1).round().astype(int)]
     shown = np.union1d(spaced, _peak(*areas))
-    pictures = [_outlined(frames[i], sector, flow.mask[i], flow.jet[i]) for i in shown]
-    return Review(key_frames, shown, np.stack(pictures), *areas, np.array(fps or 0.0))
+    pictures = [_outlined(clip, index) for index in shown]
+    return Review(key_frames, shown, np.stack(pictures), *areas, np.array(clip.fps or 0.0))
 
 
 def _peak(flow_area: np.ndarray, jet_area: np.ndarray) -> int:
     return int(np.argmax(jet_area if jet_area.any() else flow_area))
 
 
-def _outlined(
-    frame: np.ndarray, sector: np.ndarray, flow: np.ndarray, jet: np.ndarray
-) -> np.ndarray:
+def _outlined(clip: DopplerClip, index: int) -> np.ndarray:
+    sector, flow, jet = clip.sector, clip.flow.mask[index], clip.flow.jet[index]
     left, top, width, height = cv2.boundingRect(sector.view(np.uint8))
     scale = SIDE / max(width, height)
 
@@ -57,7 +57,7 @@ def _outlined(
         inside = cv2.copyTo(image, sector.view(np.uint8))[top : top + height, left : left + width]
         return cv2.resize(inside, None, fx=scale, fy=scale)
 
-    picture = fitted(frame)
+    picture = fitted(clip.frames[index])
     for mask, colour in ((flow, FLOW_OUTLINE), (jet, JET_OUTLINE)):
         outlines, _ = cv2.findContours(
             fitted(mask.view(np.uint8)), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE

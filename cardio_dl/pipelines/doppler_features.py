@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cardio_dl.data.cohort import Cohort, Sample
-from cardio_dl.data.doppler_clips import DopplerClip, read_doppler
+from cardio_dl.data.doppler_clips import read_doppler
 from cardio_dl.data.memo import remember
 from cardio_dl.data.splits import group_names
-from cardio_dl.doppler.flow import Flow, find_flow
+from cardio_dl.doppler.clip import DopplerClip
 from cardio_dl.doppler.review import Review, review
 from cardio_dl.errors import InputError, Rejected
 from cardio_dl.models.heads import Head, fit_head
@@ -33,7 +33,7 @@ class DopplerFeatures(Pipeline):
     head: dict[str, Any]
 
     @abstractmethod
-    def measure(self, sample: Sample, clip: DopplerClip, flow: Flow) -> tuple[np.ndarray, Features]:
+    def measure(self, sample: Sample, clip: DopplerClip) -> tuple[np.ndarray, Features]:
         """The clip's key frames, and its rows of features."""
 
     def examine(self, sample: Sample) -> tuple[Features, Review]:
@@ -41,9 +41,8 @@ class DopplerFeatures(Pipeline):
 
         def compute() -> dict[str, Any]:
             clip = read_doppler(sample.path)
-            flow = find_flow(clip.frames)
-            key_frames, rows = self.measure(sample, clip, flow)
-            seen = review(clip.frames, clip.sector, flow, key_frames, clip.fps)
+            key_frames, rows = self.measure(sample, clip)
+            seen = review(clip, key_frames)
             return {"names": list(rows[0]), "values": _matrix(rows), **vars(seen)}
 
         settings = self.spec() | {"head": None}
@@ -82,8 +81,7 @@ class DopplerFeatures(Pipeline):
         return dict(zip(self.fitted.classes, probabilities.tolist()))
 
     def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray | None:
-        seen: Review = prediction.detail
-        return seen.pictures[seen.shown.searchsorted(seen.peak)]
+        return prediction.detail.peak_picture
 
     def save(self, folder: Path) -> None:
         self.fitted.save(folder / "head")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cardio_dl.data.cohort import Sample
-from cardio_dl.data.doppler_clips import DopplerClip, choose_key_frames
-from cardio_dl.doppler.flow import Flow
+from cardio_dl.data.doppler_clips import choose_key_frames
+from cardio_dl.doppler.clip import DopplerClip
 from cardio_dl.doppler.jet import jet_measurements
 from cardio_dl.pipelines.base import Prediction
 from cardio_dl.pipelines.doppler_features import DopplerFeatures, Features
@@ -16,8 +16,8 @@ from cardio_dl.pipelines.doppler_features import DopplerFeatures, Features
 class RegurgitationJet(DopplerFeatures):
     """One row of features for the whole clip. Its key frames serve only the report."""
 
-    def measure(self, sample: Sample, clip: DopplerClip, flow: Flow) -> tuple[np.ndarray, Features]:
-        return choose_key_frames(sample, clip, None), [jet_measurements(flow, clip.sector)]
+    def measure(self, sample: Sample, clip: DopplerClip) -> tuple[np.ndarray, Features]:
+        return choose_key_frames(sample, clip, None), [jet_measurements(clip)]
 
     def predict(self, sample: Sample) -> Prediction:
         rows, seen = self.examine(sample)

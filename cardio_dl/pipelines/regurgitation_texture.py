@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cardio_dl.data.cohort import Cohort, Sample
-from cardio_dl.data.doppler_clips import DopplerClip, choose_key_frames
-from cardio_dl.doppler.flow import Flow
+from cardio_dl.data.doppler_clips import choose_key_frames, reference_of
+from cardio_dl.doppler.clip import DopplerClip
 from cardio_dl.doppler.frames import preprocess
 from cardio_dl.doppler.level_set import segment
 from cardio_dl.doppler.texture import texture_features
@@ -44,7 +44,7 @@ class RegurgitationTexture(DopplerFeatures):
                 )
 
     def check(self, cohort: Cohort) -> None:
-        without = [sample.id for sample in cohort if "reference_frame" not in sample.extras]
+        without = [sample.id for sample in cohort if reference_of(sample) is None]
         if self.key_frames == "reference" and without:
             log.warning(
                 "%d of %d clips, such as %s, have no reference frame. Every third frame of those "
@@ -54,7 +54,7 @@ class RegurgitationTexture(DopplerFeatures):
                 without[0],
             )
 
-    def measure(self, sample: Sample, clip: DopplerClip, flow: Flow) -> tuple[np.ndarray, Features]:
+    def measure(self, sample: Sample, clip: DopplerClip) -> tuple[np.ndarray, Features]:
         nearest = self.nearest if self.key_frames == "reference" else None
         rows = {}
         for index in choose_key_frames(sample, clip, nearest):

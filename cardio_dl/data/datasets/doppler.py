@@ -1,11 +1,18 @@
 """A user's colour Doppler clips, under the user's own class names."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from cardio_dl.data.cohort import Cohort
 from cardio_dl.data.datasets import folders, table
+from cardio_dl.data.doppler_clips import STEP
+from cardio_dl.io.clips import read_clip
+
+log = logging.getLogger(__name__)
+
+_STILLS = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 
 
 def load(
@@ -16,17 +23,38 @@ def load(
     With `each_frame`, every third frame is a sample of its own, as in Wahlang et al.
     """
     if root.is_dir():
-        cohort = folders.load(root, classes, credit=credit)
+        cohort = _from_folders(root, classes, credit)
     else:
-        cohort = table.load(root, classes, credit=credit)
+        cohort = table.load(root, classes or "auto", credit=credit)
     cohort = replace(cohort, name="doppler")
     return _frames_of(cohort) if each_frame else cohort
 
 
-def _frames_of(cohort: Cohort) -> Cohort:
-    from cardio_dl.data.doppler_clips import STEP
-    from cardio_dl.io.clips import read_clip
+def _from_folders(root: Path, classes: Sequence[str] | None, credit: str) -> Cohort:
+    """A picture that has a clip's name, such as a.png beside a.avi, is that clip's reference."""
+    cohort = folders.load(root, classes, credit=credit)
+    stills = {s.path.with_suffix(""): s.path for s in cohort if s.path.suffix.lower() in _STILLS}
+    references = {
+        sample.path: still
+        for sample in cohort
+        if (still := stills.get(sample.path.with_suffix(""))) and still != sample.path
+    }
+    taken = set(references.values())
+    samples = tuple(
+        replace(s, extras={"reference_image": references[s.path]}) if s.path in references else s
+        for s in cohort
+        if s.path not in taken
+    )
+    if loose := sum(sample.path.parent.parent == root for sample in samples):
+        log.warning(
+            "%d clips lie directly in a class folder, so each counts as another patient. If some "
+            "share a patient, scores will be too high: put them in a folder for that patient.",
+            loose,
+        )
+    return replace(cohort, samples=samples)
 
+
+def _frames_of(cohort: Cohort) -> Cohort:
     samples = tuple(
         replace(clip, id=f"{clip.id} frame {index + 1}", extras={"frame": index})
         for clip in cohort

@@ -1,0 +1,41 @@
+"""The deep baseline: the shared image classifier on a Doppler clip's colour key frames."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cardio_dl.data.cohort import Sample
+from cardio_dl.data.doppler_clips import choose_key_frames, read_doppler
+from cardio_dl.data.memo import remember
+from cardio_dl.doppler.frames import crop
+from cardio_dl.doppler.review import Review, review
+from cardio_dl.pipelines.base import Prediction
+from cardio_dl.pipelines.image_classifier import ImageClassifier
+
+
+@dataclass(kw_only=True)
+class RegurgitationDcnn(ImageClassifier):
+    modality: ClassVar[str] = "doppler"
+    report: ClassVar[str | None] = "doppler"
+
+    def _examine(self, sample: Sample) -> tuple[np.ndarray, Review]:
+        def compute() -> dict[str, Any]:
+            clip = read_doppler(sample.path)
+            key_frames = choose_key_frames(sample, clip, None)
+            crops = [crop(clip.frames[index], clip.sector) for index in key_frames]
+            return {"crops": np.stack(crops), **vars(review(clip, key_frames))}
+
+        arrays = remember([__name__, self.revision, sample.path, dict(sample.extras)], compute)
+        return arrays.pop("crops"), Review(**arrays)
+
+    def pictures(self, sample: Sample) -> np.ndarray:
+        return self._examine(sample)[0]
+
+    def predict(self, sample: Sample) -> Prediction:
+        crops, seen = self._examine(sample)
+        chances = self.classify(crops).mean(axis=0)
+        return Prediction(dict(zip(self.classes, chances.tolist())), {"votes": len(crops)}, seen)
+
+    def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray | None:
+        return prediction.detail.peak_picture
