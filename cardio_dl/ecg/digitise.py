@@ -25,7 +25,6 @@ RATE_HZ = 200
 SAMPLES = SECONDS * RATE_HZ
 PANEL_SAMPLES = SAMPLES // COLUMNS
 LABEL_SAMPLES = LABEL_MM * RATE_HZ // MM_PER_SECOND
-RHYTHM = "rhythm"
 
 _MAX_LIMB_RESIDUAL = 0.45
 
@@ -110,13 +109,3 @@ def limb_residual(rows: np.ndarray) -> float:
     leads = {name: mv[LABEL_SAMPLES:-5] for name, mv in panels(rows).items()}
     sums = ([leads["I"], -leads["II"], leads["III"]], [leads["aVR"], leads["aVL"], leads["aVF"]])
     return float(max(np.sum(t, axis=0).std() / (np.std(t, axis=1).sum() + 1e-6) for t in sums))
-
-
-def trace_table(rows: np.ndarray) -> dict[str, np.ndarray]:
-    """`seconds`, the twelve leads and `rhythm`, each (SAMPLES,); NaN where a lead is not printed."""
-    table = {"seconds": np.arange(SAMPLES) / RATE_HZ}
-    for number, (name, mv) in enumerate(panels(rows).items()):
-        start = number // len(PANELS) * PANEL_SAMPLES
-        table[name] = np.full(SAMPLES, np.nan)
-        table[name][start : start + PANEL_SAMPLES] = mv
-    return table | {RHYTHM: rows[-1]}

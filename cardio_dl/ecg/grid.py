@@ -13,6 +13,7 @@ MAX_TILT_DEGREES = 10
 
 _SURVEY_WIDTH = 1100
 _STRIPS = 64
+_DARKEST_PAPER = 110
 _FAINT = 48  # darkness is capped here, so that the grid outweighs the ink
 _SQUARES_ACROSS = (26, 104)
 _HARMONICS = np.arange(1, 6)  # the fifth is the 1 mm lines
@@ -42,6 +43,10 @@ def crop_grid(picture: np.ndarray) -> Grid:
     shrink = max(1, round(width / _SURVEY_WIDTH))
     survey = _shrink(picture, shrink)
     paper = float(np.percentile(survey[::8, ::8], 80))
+    if paper < _DARKEST_PAPER:
+        raise Rejected(
+            "the picture is dark, so it is no ECG on paper: for ultrasound, use `--model echo-mi`"
+        )
     faint = cv2.min(cv2.subtract(np.full_like(survey, paper), survey), np.full_like(survey, _FAINT))
 
     size = faint.shape[::-1]

@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from cardio_dl.errors import InputError
+from cardio_dl.io.frames import MAX_FRAME_PIXELS, check_size, to_bytes
 
 SHEET_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".pdf", ".bmp", ".webp")
-MAX_PIXELS = 80_000_000  # A3 at 600 dpi is 70 million
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 _ENOUGH_PX = 2200  # along the longer side: about 200 dpi
@@ -22,7 +22,9 @@ def read_sheet(path: Path) -> np.ndarray:
             is_pdf = file.read(5) == b"%PDF-"
         return _render_pdf(path) if is_pdf else _decode(path)
     except Image.DecompressionBombError:
-        raise _too_large(path) from None
+        raise InputError(
+            f"{path} is past the limit of {MAX_FRAME_PIXELS:,} pixels. Save it at 200 to 600 dpi."
+        ) from None
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"{path} cannot be opened ({error.strerror}). Check the path.") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:
@@ -36,16 +38,14 @@ def _decode(path: Path) -> np.ndarray:
         warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
         Image.open(path, formats=_FORMATS) as image,
     ):
-        if image.width * image.height > MAX_PIXELS:
-            raise _too_large(path)
+        check_size(path, 1, image.height, image.width)
         if image.format == "TIFF":
             _require_one_page(path, getattr(image, "n_frames", 1))
         shrink = max(1, max(image.size) // _ENOUGH_PX)
         image.draft("L", (max(1, image.width // shrink), max(1, image.height // shrink)))
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith(("I", "F")):
-            deep = np.asarray(image, np.float32)
-            return (deep * (255 / max(deep.max(), 1e-6))).clip(0, 255).round().astype(np.uint8)
+            return to_bytes(np.asarray(image)[None])[0]
         if image.has_transparency_data:
             paper = Image.new("RGBA", image.size, "white")
             return np.asarray(Image.alpha_composite(paper, image.convert("RGBA")).convert("L"))
@@ -70,9 +70,3 @@ def _render_pdf(path: Path) -> np.ndarray:
 def _require_one_page(path: Path, pages: int) -> None:
     if pages != 1:
         raise InputError(f"{path} has {pages} pages. Save each ECG sheet as a file of its own.")
-
-
-def _too_large(path: Path) -> InputError:
-    return InputError(
-        f"{path} has more than {MAX_PIXELS // 10**6} million pixels. Save it at 200 to 600 dpi."
-    )
