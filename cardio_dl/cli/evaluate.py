@@ -1,5 +1,6 @@
 """`evaluate.py` and `cardio-dl evaluate`."""
 
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,7 +31,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         return
     with config.short_errors():
         config.check_choices(argv, ("data", "logger"))
-        paths = (*config.PATH_KEYS, "runs", "model")
+        # Hydra would take `model=` for a choice among the networks in conf/model.
+        argv = [re.sub("^model=", "saved_model=", argument) for argument in argv]
+        paths = (*config.PATH_KEYS, "runs", "saved_model")
         config.launch(_job, "evaluate", config.quote_paths(argv, paths))
 
 
@@ -82,7 +85,7 @@ def _job(node: Any) -> None:
 
 
 def _experiments(settings: dict[str, Any], output: Path) -> tuple[list["Experiment"], list[str]]:
-    if settings["model"] is None:
+    if settings["saved_model"] is None:
         from cardio_dl.evaluation.runs import find_experiments
 
         if "data" in settings:
@@ -98,7 +101,7 @@ def _experiments(settings: dict[str, Any], output: Path) -> tuple[list["Experime
     from cardio_dl.evaluation.outside import score_outside
     from cardio_dl.pipelines.store import load_model
 
-    model = load_model(settings["model"])
+    model = load_model(settings["saved_model"])
     cohort = load_cohort(settings["data"], output / ".cache")
     with remembering(output / ".cache" / "arrays"):
-        return [score_outside(settings["model"], model, cohort, output)], []
+        return [score_outside(settings["saved_model"], model, cohort, output)], []

@@ -1,14 +1,14 @@
 """Reference wall masks, from MATLAB, NumPy, NIfTI and image files."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from cardio_dl.data.cohort import Sample
 from cardio_dl.errors import InputError
+from cardio_dl.io.clips import read_clip
+from cardio_dl.io.frames import check_size
 
 
 def read_masks(sample: Sample) -> np.ndarray:
@@ -19,9 +19,21 @@ def read_masks(sample: Sample) -> np.ndarray:
     """
     if sample.mask is None:
         raise InputError(f"{sample.path} has no reference mask. Give it one, or leave it out.")
-    with _reading(sample.mask):
+    try:
         values = _values(sample.mask)
-    _check_count(sample, sample.mask, len(values))
+    except InputError:
+        raise
+    except Exception as error:
+        # Readers meet damage with exceptions of every type.
+        raise InputError(
+            f"{sample.mask} is damaged, or is not a mask file ({error}). Copy or save it again."
+        ) from error
+    if sample.cycle and len(values) != (frames := sample.cycle[1] - sample.cycle[0] + 1):
+        raise InputError(
+            f"{sample.mask} has {len(values)} masks, but the cycle (frames {sample.cycle[0] + 1} "
+            f"to {sample.cycle[1] + 1}) has {frames}. Correct the cycle, or save one mask for each "
+            "of its frames, as (frames, height, width)."
+        )
     if (label := sample.extras.get("wall_label")) is not None:
         if not (wall := values == label).any():
             raise InputError(f"{sample.mask} has no pixel of {label}. Check data.wall_label.")
@@ -35,36 +47,6 @@ def read_masks(sample: Sample) -> np.ndarray:
     return values > min(top, 1) / 2
 
 
-def check_mask_header(sample: Sample) -> None:
-    """Compare a MATLAB file's mask count with the cycle, without reading its pixels."""
-    if sample.mask and sample.mask.suffix.lower() == ".mat":
-        with _reading(sample.mask):
-            _, shape = _matlab_variable(sample.mask)
-        _check_count(sample, sample.mask, math.prod(shape[:-2]))
-
-
-def _check_count(sample: Sample, path: Path, count: int) -> None:
-    if sample.cycle and count != (frames := sample.cycle[1] - sample.cycle[0] + 1):
-        raise InputError(
-            f"{path} has {count} masks, but the cycle (frames {sample.cycle[0] + 1} to "
-            f"{sample.cycle[1] + 1}) has {frames}. Correct the cycle, or save one mask for each of "
-            "its frames, as (frames, height, width)."
-        )
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        # Readers meet damage with exceptions of every type.
-        raise InputError(
-            f"{path} is damaged, or is not a mask file ({error}). Copy or save it again."
-        ) from error
-
-
 def _pick(path: Path, names: list[str]) -> str:
     for name in ("predicted", "wall"):
         if name in names:
@@ -74,18 +56,7 @@ def _pick(path: Path, names: list[str]) -> str:
     return names[0]
 
 
-def _matlab_variable(path: Path) -> tuple[str, tuple[int, ...]]:
-    from scipy.io import whosmat
-
-    shapes = {name: shape for name, shape, _ in whosmat(path)}
-    name = _pick(path, list(shapes))
-    return name, shapes[name]
-
-
 def _values(path: Path) -> np.ndarray:
-    from cardio_dl.io.clips import read_clip
-    from cardio_dl.io.frames import check_size
-
     def check(shape: tuple[int, ...]) -> None:
         if len(shape) not in (2, 3) or 0 in shape:
             raise InputError(f"{path} has the shape {shape}. Save it as (frames, height, width).")
@@ -93,10 +64,11 @@ def _values(path: Path) -> np.ndarray:
 
     match path.suffix.lower():
         case ".mat":
-            from scipy.io import loadmat
+            from scipy.io import loadmat, whosmat
 
-            name, shape = _matlab_variable(path)
-            check(shape)
+            shapes = {name: shape for name, shape, _ in whosmat(path)}
+            name = _pick(path, list(shapes))
+            check(shapes[name])
             values = loadmat(path, variable_names=[name])[name]
         case ".npz":
             with np.load(path) as archive:

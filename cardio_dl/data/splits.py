@@ -63,8 +63,9 @@ def train_test(
     if fold == "all":
         return cohort, cohort.where(lambda _: False), "all"
     folds = _assignment(cohort, split, folder)
-    if isinstance(fold, bool) or fold not in range(count := max(folds.values()) + 1):
-        choices = ", ".join(map(str, range(max(folds.values()) + 1)))
+    count = max(folds.values()) + 1
+    if type(fold) is not int or not 0 <= fold < count:
+        choices = ", ".join(map(str, range(count)))
         raise InputError(f"There is no fold {fold}. Choose from {choices} or all.")
     test = cohort.where(lambda sample: folds[split.unit(sample)] == fold)
     if not test.samples:
@@ -82,22 +83,23 @@ def inner_split(cohort: Cohort, fraction: float, seed: int) -> tuple[Cohort, Coh
     groups = _grouped(cohort)
     if len(groups) < 2:
         raise InputError(f"Validation needs 2 training patients or more; {_census(groups)}.")
-    held = {sample.id for group in _held_out(groups, fraction, seed) for sample in group}
-    return cohort.where(lambda s: s.id not in held), cohort.where(lambda s: s.id in held)
+    return _parted(cohort, _held_out(groups, fraction, seed))
 
 
 def inner_folds(cohort: Cohort, folds: int, seed: int) -> list[tuple[Cohort, Cohort]]:
     """(training, validation) pairs in which every sample is validated once."""
     groups = _grouped(cohort)
     _require(groups, folds, "Add patients.")
-    dealt = {s.id: fold for fold, group in _dealt(groups, folds, seed) for s in group}
-    return [
-        (
-            cohort.where(lambda s, k=k: dealt[s.id] != k),  # type: ignore[misc]
-            cohort.where(lambda s, k=k: dealt[s.id] == k),  # type: ignore[misc]
-        )
-        for k in range(folds)
-    ]
+    dealt = _dealt(groups, folds, seed)
+    return [_parted(cohort, [group for place, group in dealt if place == k]) for k in range(folds)]
+
+
+def _parted(cohort: Cohort, held: list[list[Sample]]) -> tuple[Cohort, Cohort]:
+    patients = {sample.patient for group in held for sample in group}
+    return (
+        cohort.where(lambda sample: sample.patient not in patients),
+        cohort.where(lambda sample: sample.patient in patients),
+    )
 
 
 def group_names(cohort: Cohort) -> list[str]:

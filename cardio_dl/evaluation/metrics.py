@@ -120,7 +120,7 @@ def _detection(outcomes: Outcomes, weights: np.ndarray) -> Scores:
 
 
 def _segments(outcomes: Outcomes, weights: np.ndarray) -> Scores:
-    result = {}
+    result: Scores = {}
     for key, (truth, score) in outcomes.segments.items():
         one = _against_rest(truth == 1, truth == 0, score >= 0.5, score, weights)
         result |= {f"segment_{n}_{key}": one[n] for n in ("auc", "sensitivity", "specificity")}

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cardio_dl.data.cohort import Cohort
+from cardio_dl.data.wall_frames import check_recordings
 from cardio_dl.errors import InputError
 from cardio_dl.evaluation.metrics import summarise
 from cardio_dl.evaluation.runs import Experiment
@@ -33,8 +34,10 @@ def score_outside(name: str, model: Model, cohort: Cohort, folder: Path) -> Expe
             f"{name} knows the classes {', '.join(model.classes)}, but {cohort.name} has "
             f"{', '.join(sorted(map(str, unknown)))}. Relabel the cohort, or choose another model."
         )
+    check_recordings(scored.where(lambda sample: sample.mask))
     rows = score_cohort(model.pipeline, cohort, folder)
     simulated = cohort.simulated or model.simulated
     write_json(folder / "metrics.json", summarise(rows, model.classes) | {"simulated": simulated})
     placed = tuple(row | {"folder": folder} for row in rows)
-    return Experiment(name, cohort.name, simulated, model.classes, placed)
+    name += " (trained on simulated data)" * (model.simulated and not cohort.simulated)
+    return Experiment(name, cohort.name, cohort.simulated, model.classes, placed)

@@ -14,6 +14,8 @@ from cardio_dl.evaluation.runs import Experiment
 
 # The scores on which experiments are compared.
 COMPARED = ("auc", "accuracy", "f1", "macro_f1", "iou")
+# Draws times samples that are scored at once, which bounds the memory.
+_BATCH = 2_000_000
 
 
 class Estimate(NamedTuple):
@@ -31,16 +33,20 @@ class Bootstrap:
 
     def scores(self, outcomes: Outcomes) -> Scores:
         """Each score on the patients as they are, then on `draws` resamplings of them."""
-        return scores(outcomes, _counts(outcomes.patients, self.draws, self.seed))
+        counts = _counts(outcomes.patients, self.draws, self.seed)
+        batches = np.array_split(counts, -(-len(counts) * len(outcomes.patient) // _BATCH))
+        parts = [scores(outcomes, batch.astype(float)) for batch in batches if len(batch)]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 @lru_cache(maxsize=4)
 def _counts(patients: int, draws: int, seed: int) -> np.ndarray:
     """Equal cohorts get equal draws, which is what pairs two experiments' scores."""
-    drawn = np.random.default_rng(seed).integers(patients, size=(draws, patients))
-    drawn += patients * np.arange(draws)[:, None]
-    counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-    return np.vstack([np.ones(patients), counts])
+    random = np.random.default_rng(seed)
+    counts = np.ones((1 + draws, patients), np.uint8)
+    for row in counts[1:]:
+        row[:] = np.bincount(random.integers(patients, size=patients), minlength=patients)
+    return counts
 
 
 def _estimates(drawn: Scores) -> dict[str, Estimate]:
@@ -53,6 +59,35 @@ def _estimates(drawn: Scores) -> dict[str, Estimate]:
             tail = int(0.025 * last)
             result[name] = Estimate(*map(float, (values[0], ordered[tail], ordered[last - tail])))
     return result
+
+
+def _support(outcomes: Outcomes, name: str) -> int:
+    """How many patients a score of verdicts rests on; where that is unclear, the rarest class."""
+
+    def patients(chosen: np.ndarray) -> int:
+        return len(np.unique(outcomes.patient[chosen]))
+
+    score, _, part = name.removeprefix("segment_").partition("_")
+    if name.endswith("accuracy"):
+        return outcomes.patients
+    if part in outcomes.segments:
+        sides = [outcomes.segments[part][0] == side for side in (1, 0)]
+    else:
+        sides = [outcomes.truth == place for place in range(len(outcomes.classes))]
+    place = outcomes.classes.index(part) if part in outcomes.classes else 0
+    own = {
+        "sensitivity": sides[0],
+        "specificity": sides[1],
+        "recall": outcomes.truth == place,
+        "precision": outcomes.said == place,
+    }
+    return patients(own[score]) if score in own else min(filter(None, map(patients, sides)))
+
+
+def _widened(estimate: Estimate, patients: int) -> Estimate:
+    """Resampling cannot move a score of 0 or 1, so that takes the exact binomial interval."""
+    bound = 0.025 ** (1 / patients) if patients else 0.0
+    return Estimate(1.0, bound, 1.0) if estimate.value else Estimate(0.0, 0.0, 1 - bound)
 
 
 @dataclass(frozen=True)
@@ -69,7 +104,11 @@ class Result:
         drawn = bootstrap.scores(outcomes)
         skipped = "macro_f1" if len(outcomes.classes) == 2 else None
         compared = {name: drawn[name] for name in COMPARED if name in drawn and name != skipped}
-        return cls(experiment, outcomes, _estimates(drawn), compared)
+        estimates = _estimates(drawn)
+        for name, estimate in estimates.items():
+            if estimate.value in (0, 1) and name not in outcomes.overlaps:
+                estimates[name] = _widened(estimate, _support(outcomes, name))
+        return cls(experiment, outcomes, estimates, compared)
 
     @property
     def headline(self) -> str:

@@ -81,7 +81,7 @@ def _runs(root: Path) -> Iterator[dict[str, Any]]:
         if is_new and "run.json" in files:
             try:
                 yield _read(folder, finished="metrics.json" in files)
-            except (OSError, ValueError, KeyError, TypeError, csv.Error, yaml.YAMLError) as error:
+            except (OSError, ValueError, KeyError, TypeError, csv.Error) as error:
                 raise InputError(
                     f"The run in {folder} is damaged ({type(error).__name__}: {error}). "
                     "Delete that folder and train its fold again."
@@ -105,7 +105,7 @@ def _read(folder: Path, finished: bool) -> dict[str, Any]:
 
 def _is_leaky(folder: Path) -> bool:
     try:
-        config = yaml.load((folder / "config.yaml").read_bytes(), yaml.CSafeLoader)
+        config = yaml.safe_load((folder / "config.yaml").read_bytes())
         return config["split"]["by"] == "sample"
     except (OSError, KeyError, TypeError, yaml.YAMLError):
         return False

@@ -117,8 +117,9 @@ def summary_tables(title: str, results: Sequence[Result]) -> Iterator[Table]:
         census = ", ".join(f"{count} {name}" for count, name in zip(counts, classes))
         baselines.append(Line(f"Baseline, always {majority}", census, values))
     wanted = _BINARY if len(classes) == 2 else ("accuracy", "macro_f1", "auc")
-    wanted += ("patient_accuracy", "patient_macro_f1")
-    yield Table(title, wanted, [*map(_line, results), *baselines])
+    yield Table(
+        title, (*wanted, "patient_accuracy", "patient_macro_f1"), [*map(_line, results), *baselines]
+    )
 
     if len(classes) > 2:
         scores = ("precision", "recall", "f1")

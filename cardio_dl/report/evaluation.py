@@ -56,8 +56,8 @@ def _roc(curves: Sequence[tuple[str, Result, str]]) -> Markup | None:
     if not drawn:
         return None
     chance = Curve("", [0, 1], [0, 1], "#98a2b0", dashed=True)
-    limits = {"x_range": (0, 1), "y_range": (0, 1), "size": (400, 340)}
-    return chart([*drawn, chance], "1 \N{MINUS SIGN} specificity", "sensitivity", **limits)  # type: ignore[arg-type]
+    axes = "1 \N{MINUS SIGN} specificity", "sensitivity"
+    return chart([*drawn, chance], *axes, x_range=(0, 1), y_range=(0, 1), size=(400, 340))
 
 
 def _details(result: Result, unfolded: bool) -> Markup:

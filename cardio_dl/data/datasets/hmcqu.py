@@ -8,7 +8,6 @@ from pathlib import Path
 
 from cardio_dl.data.cells import SEGMENT_COLUMNS, at_row, plain, read_cycle, read_infarcted
 from cardio_dl.data.cohort import Cohort, Sample
-from cardio_dl.data.masks import check_mask_header
 from cardio_dl.echo.segments import SEGMENTS, View
 from cardio_dl.errors import InputError
 from cardio_dl.io.folders import list_files
@@ -117,7 +116,6 @@ def _recordings(
             sample = _sample(path, view, row)
             if masks and (mask := found.get(plain(f"Mask_{path.stem}.mat"))):
                 sample = replace(sample, mask=mask)
-                check_mask_header(sample)
             elif masks and plain(row.get("mask", "")) in _TICKS:
                 raise InputError(
                     f"{workbook.parent / MASK_FOLDER / f'Mask_{path.stem}.mat'} is missing. "

@@ -11,7 +11,6 @@ from typing import Any
 from cardio_dl.data import cells
 from cardio_dl.data.cohort import MI_CLASSES, Cohort, Sample
 from cardio_dl.data.files import Finder
-from cardio_dl.data.masks import check_mask_header
 from cardio_dl.echo.segments import SEGMENTS, View
 from cardio_dl.errors import InputError
 from cardio_dl.io.tables import Row, read_rows
@@ -26,7 +25,7 @@ _COLUMNS = {
     "cycle": ("cycle",),
     "cycle_start": ("cycle_start", "start_frame", "first_frame"),
     "cycle_end": ("cycle_end", "end_frame", "last_frame", "end_of_cycle"),
-    "reference_frame": ("reference_frame", "end_diastole", "ed_frame"),
+    "reference_frame": ("reference_frame", "reference_image", "reference", "ed_frame"),
     "group": ("group",),
     "fold": ("fold",),
 }
@@ -129,7 +128,7 @@ class _Reader:
             if _filled(row.get(column, ""))
         }
         view = self._view(cell, infarcted)
-        shown = [segment.key for segment in SEGMENTS.get(view, ())]  # type: ignore[arg-type]
+        shown = [segment.key for known in View if known == view for segment in SEGMENTS[known]]
         segments = {key: infarcted[key] for key in shown if key in infarcted}
 
         extras: dict[str, Any] = {} if self.wall_label is None else {"wall_label": self.wall_label}
@@ -137,7 +136,7 @@ class _Reader:
             extras["reference_image"] = self.find(reference)
         elif reference:
             extras["reference_frame"] = cells.read_whole(reference, "the reference frame", 1) - 1
-        sample = Sample(
+        return Sample(
             id=name.as_posix(),
             patient=" ".join(cell["patient"].split()) or name.as_posix(),
             path=path,
@@ -150,8 +149,6 @@ class _Reader:
             fold=cells.read_whole(cell["fold"], "the fold", 0) if cell["fold"] else None,
             extras=extras,
         )
-        check_mask_header(sample)
-        return sample
 
     def _view(self, cell: dict[str, str], infarcted: dict[str, bool]) -> str | None:
         if self.classes != MI_CLASSES:
