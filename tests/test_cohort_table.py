@@ -96,6 +96,10 @@ def test_the_users_own_classes(read):
         cohort = read(text, classes=classes)
         assert cohort.classes == ("heart_block", "normal")
         assert [sample.label for sample in cohort] == ["normal", "heart_block"]
+    odd = read(text.replace("Heart block", "Block (2x3=6)"), classes="auto")
+    assert odd.samples[1].label == "block_2x3_6"
+    with pytest.raises(InputError, match="row 2: the label 'Normal' is unknown"):
+        read(text, classes=["heart block", "flutter"])
     with pytest.raises(InputError, match="must list different names"):
         read(text, classes=["a", "A"])
 

@@ -79,7 +79,9 @@ def test_missing_folds_and_simulated_data_are_named(runs, evaluate):
     save(runs, "some", 1, simulated=True)
     (save(runs, "some", 2, simulated=True) / "metrics.json").unlink()
     (save(runs, "none", 0) / "metrics.json").unlink()
+    (runs / "some" / "fold2" / "error.txt").write_text("The disk is full.")
     printed, [summary], page = evaluate()
+    assert "some, fold 2, failed: The disk is full." in printed
     for shown in ("some: missing folds 0, 2", "none: missing folds 0, 1, 2", "some (simulated)"):
         assert shown in printed
         assert shown in page

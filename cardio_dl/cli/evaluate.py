@@ -102,6 +102,6 @@ def _experiments(settings: dict[str, Any], output: Path) -> tuple[list["Experime
     from cardio_dl.pipelines.store import load_model
 
     model = load_model(settings["saved_model"])
-    cohort = load_cohort(settings["data"], output / ".cache")
     with remembering(output / ".cache" / "arrays"):
+        cohort = load_cohort(settings["data"], output / ".cache")
         return [score_outside(settings["saved_model"], model, cohort, output)], []

@@ -46,8 +46,9 @@ def plain(text: str) -> str:
 
 
 def class_name(text: object) -> str:
-    """`Non-MI` as `non_mi`. Grades keep their sign: `2+`."""
-    return "+".join(map(column_name, unicodedata.normalize("NFC", str(text)).split("+")))
+    """`Non-MI` as `non_mi`. Grades keep their sign: `2+`, `minus_1`."""
+    name = re.sub(r"^-(?=\d)", "minus ", unicodedata.normalize("NFC", str(text)))
+    return "+".join(map(column_name, name.split("+")))
 
 
 def _word(text: str) -> str:
@@ -61,12 +62,14 @@ def _means_absent(text: str) -> bool:
 
 
 def find_label(text: str, classes: Sequence[str] = MI_CLASSES) -> str | None:
-    """The class that a cell names. Of two classes, `1` and `yes` name the first."""
+    """The class that a cell names. Beside a healthy class, `1` and `yes` name the other."""
+    if class_name(text) in classes:
+        return class_name(text)
     word = _word(text)
     for name in classes:
         if word == _word(name) or (name == "mi" and word in _MI):
             return name
-    if len(classes) == 2 and not _means_absent(classes[0]):
+    if list(map(_means_absent, classes)) == [False, True]:
         if word in _YES:
             return classes[0]
         if word in _NO or (classes[0] == "mi" and word in _NOT_MI):

@@ -12,9 +12,11 @@ from cardio_dl.echo.segments import Segment
 Row = Mapping[str, Any]
 
 NO_CLASS = -1
+# Columns that compare a sample's wall with its reference mask.
 OVERLAPS = (
     "iou",
     "dice",
+    "border_error",
     *(f"{score}_{segment.key}" for segment in Segment for score in ("iou", "dice")),
 )
 

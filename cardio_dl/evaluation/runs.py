@@ -60,6 +60,10 @@ def find_experiments(root: Path) -> tuple[list[Experiment], list[str]]:
         for one in experiments
         if one.missing
     ]
+    for run in (run for runs in configurations.values() for run in runs if run["rows"] is None):
+        if (error := run["folder"] / "error.txt").is_file():
+            message = " ".join(error.read_text(encoding="utf-8", errors="replace").split())
+            notes.append(f"{run['name']}, fold {run['fold']}, failed: {message}")
     if not (finished := [experiment for experiment in experiments if experiment.rows]):
         remedy = "Train some folds with that folder as `output`; fold=all has no test patients."
         raise InputError(" ".join([f"{root} holds no finished test fold.", *notes, remedy]))

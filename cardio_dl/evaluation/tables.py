@@ -116,9 +116,9 @@ def summary_tables(title: str, results: Sequence[Result]) -> Iterator[Table]:
         majority, values = result.baseline()
         census = ", ".join(f"{count} {name}" for count, name in zip(counts, classes))
         baselines.append(Line(f"Baseline, always {majority}", census, values))
-    wanted = _BINARY if len(classes) == 2 else ("accuracy", "macro_f1", "auc")
+    main = _BINARY if len(classes) == 2 else ("accuracy", "macro_f1", "auc")
     yield Table(
-        title, (*wanted, "patient_accuracy", "patient_macro_f1"), [*map(_line, results), *baselines]
+        title, (*main, "patient_accuracy", "patient_macro_f1"), [*map(_line, results), *baselines]
     )
 
     if len(classes) > 2:
@@ -129,8 +129,9 @@ def summary_tables(title: str, results: Sequence[Result]) -> Iterator[Table]:
             for result in results
         ]
         yield Table("Each class against the rest", scores, lines)
-    if walled := [_line(result) for result in results if "iou" in result.estimates]:
-        yield Table("Wall overlap beside detection", ("iou", "dice", *COMPARED[:3]), walled)
+    if walled := [_line(result) for result in results if result.outcomes.overlaps]:
+        wanted = ("iou", "dice", "border_error", "auc", "accuracy", "f1")
+        yield Table("Wall overlap beside detection", wanted, walled)
 
 
 def comparison_table(results: Sequence[Result], comparisons: Sequence[Comparison]) -> Table:

@@ -26,6 +26,7 @@ _COLUMNS = {
     "cycle_start": ("cycle_start", "start_frame", "first_frame"),
     "cycle_end": ("cycle_end", "end_frame", "last_frame", "end_of_cycle"),
     "reference_frame": ("reference_frame", "reference_image", "reference", "ed_frame"),
+    "anchors": ("anchors",),
     "group": ("group",),
     "fold": ("fold",),
 }
@@ -132,6 +133,8 @@ class _Reader:
         segments = {key: infarcted[key] for key in shown if key in infarcted}
 
         extras: dict[str, Any] = {} if self.wall_label is None else {"wall_label": self.wall_label}
+        if cell["anchors"]:
+            extras["anchors"] = cell["anchors"]
         if re.search(r"\.[A-Za-z]\w+$", reference := cell["reference_frame"]):
             extras["reference_image"] = self.find(reference)
         elif reference:
