@@ -37,6 +37,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         config.launch(_job, "evaluate", config.quote_paths(argv, paths))
 
 
+# Ending here keeps Hydra from printing the whole command before the message.
+@config.short_errors()
 def _job(node: Any) -> None:
     from cardio_dl.evaluation import tables
     from cardio_dl.evaluation.outcomes import patient_rows

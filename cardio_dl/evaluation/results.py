@@ -14,8 +14,8 @@ from cardio_dl.evaluation.runs import Experiment
 
 # The scores on which experiments are compared.
 COMPARED = ("auc", "accuracy", "f1", "macro_f1", "iou")
-# Draws times samples that are scored at once, which bounds the memory.
-_BATCH = 2_000_000
+# Draws times samples that are scored at once, few enough to stay in the CPU's cache.
+_BATCH = 100_000
 
 
 class Estimate(NamedTuple):
@@ -34,8 +34,9 @@ class Bootstrap:
     def scores(self, outcomes: Outcomes) -> Scores:
         """Each score on the patients as they are, then on `draws` resamplings of them."""
         counts = _counts(outcomes.patients, self.draws, self.seed)
-        batches = np.array_split(counts, -(-len(counts) * len(outcomes.patient) // _BATCH))
-        parts = [scores(outcomes, batch.astype(float)) for batch in batches if len(batch)]
+        step = max(32, _BATCH // len(outcomes.patient))
+        batches = (counts[start : start + step] for start in range(0, len(counts), step))
+        parts = [scores(outcomes, batch.astype(float)) for batch in batches]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
