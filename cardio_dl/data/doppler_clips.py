@@ -1,5 +1,6 @@
 """The one path from a colour Doppler file to what models see."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,18 @@ from cardio_dl.doppler.clip import DopplerClip, prepare_clip
 from cardio_dl.doppler.frames import nearest_frames
 from cardio_dl.errors import InputError
 from cardio_dl.io.clips import read_clip
+from cardio_dl.io.storage import digest
 
 STEP = 3  # without a reference, every third frame is a key frame
 
 
 def read_doppler(path: Path) -> DopplerClip:
+    """The last clip is kept, since its frames may follow one another as separate samples."""
+    return _read(path, digest(path))
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path, _content: str) -> DopplerClip:
     clip = read_clip(path, color=True)
     return prepare_clip(clip.frames, clip.fps, clip.aspect)
 

@@ -89,7 +89,7 @@ def simulate_doppler(
         picture = palette.astype(np.uint8)[grey.astype(np.uint8)]
 
         flow, jet = np.zeros((2, HEIGHT, WIDTH), bool)
-        ragged, eddies = _grain(noise, 2.0), _grain(noise, 0.9)
+        ragged, eddies = _grain(noise, 2.0), _grain(noise, 1.3)
         for stream, length, turn, turbulent in streams:
             if stream.systolic != systolic:
                 continue

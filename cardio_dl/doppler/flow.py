@@ -49,7 +49,7 @@ def find_flow(frames: np.ndarray) -> Flow:
     ).view(bool)
 
     side = max(frames.shape[1:3])
-    line, window = _odd(side / 100), _odd(side / 60)
+    line, window = _odd(side / 100), max(_odd(side / 60), 5)
     maps = [_frame_flow(frame, tint, overlay, line, window) for frame in colours]
     mask, jet, toward, turbulence = map(np.stack, zip(*maps))
     return Flow(mask, jet, toward, turbulence, np.ascontiguousarray(colours[..., 0]))
@@ -98,7 +98,7 @@ def _frame_flow(
     coloured = colourfulness > MIN_CHROMA
     # A majority vote drops thin lines and fills the grey specks of a mosaic.
     mask = cv2.medianBlur(coloured.view(np.uint8), line)
-    mask = _morph(_morph(mask, cv2.MORPH_OPEN, line), cv2.MORPH_CLOSE, line)
+    mask = _morph(_morph(mask, cv2.MORPH_OPEN, line), cv2.MORPH_CLOSE, window + 2)
     # Compression leaves faintly coloured blocks, so each patch must be vivid somewhere.
     count, patches = cv2.connectedComponents(mask)
     vivid = np.bincount(patches[colourfulness > VIVID_CHROMA], minlength=count) >= line
@@ -112,7 +112,7 @@ def _frame_flow(
     agreement = cv2.magnitude(cv2.blur(red * weight, box), cv2.blur(blue * weight, box))
     turbulence = (1 - (agreement + 1e-6) / (cv2.blur(counted, box) + 1e-6)).clip(0, 1) * mask
     # Where red meets blue, smooth flow looks turbulent along a seam as wide as the window.
-    mosaic = cv2.medianBlur((turbulence > MIN_TURBULENCE).view(np.uint8), window + 2)
+    mosaic = _morph((turbulence > MIN_TURBULENCE).view(np.uint8), cv2.MORPH_CLOSE, window)
     jet = _morph(mosaic, cv2.MORPH_OPEN, window + 2) & mask
     toward = (np.sign(red - blue) * counted).astype(np.int8)
     return mask, jet.view(bool), toward, turbulence.astype(np.float16)

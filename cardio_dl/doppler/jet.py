@@ -20,7 +20,7 @@ def jet_measurements(clip: DopplerClip) -> dict[str, float]:
     flow = clip.flow
     if len(flow.mask) < MIN_FRAMES:
         raise Rejected(
-            f"Timing a jet takes a clip of {MIN_FRAMES} frames or more, and this has "
+            f"Colour flow is timed over {MIN_FRAMES} frames or more, and this has "
             f"{len(flow.mask)}. Give a loop of at least one beat."
         )
     if not flow.mask.any():

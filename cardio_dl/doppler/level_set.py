@@ -53,7 +53,7 @@ def evolve(image: np.ndarray, membership: np.ndarray, max_steps: int = 200) -> n
 
     where n is phi's unit gradient, g = 1 / (1 + |grad(G * image)|^2) slows the front at edges,
     mu is the starting region's perimeter over its area, and lambda = 1 / mu. It stops when ten
-    steps change under 0.1% of the region.
+    steps change under 0.5% of the region.
     """
     inside = membership > 0.5
     perimeter = np.count_nonzero(inside > cv2.erode(inside.view(np.uint8), None))
@@ -78,7 +78,7 @@ def evolve(image: np.ndarray, membership: np.ndarray, max_steps: int = 200) -> n
             force = _divergence(edge * dx, edge * dy) / mu + balloon
             phi += step * (mu * regulariser + dirac * force)
         previous, inside = inside, phi < 0
-        if np.count_nonzero(previous != inside) <= 0.001 * np.count_nonzero(inside):
+        if np.count_nonzero(previous != inside) <= 0.005 * np.count_nonzero(inside):
             break
     return inside
 

@@ -8,7 +8,7 @@ import numpy as np
 from cardio_dl.doppler.clip import DopplerClip
 
 MAX_SHOWN = 8
-SIDE = 320  # of a picture, in pixels
+SIDE = 400  # of a picture, in pixels
 FLOW_OUTLINE, JET_OUTLINE = (255, 255, 255), (255, 60, 255)
 
 
