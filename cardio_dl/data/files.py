@@ -42,7 +42,11 @@ class Finder:
             if name == "..":
                 place = place.resolve().parent
                 continue
-            matches = self._listing(place).get(_key(name), [])
+            try:
+                matches = self._listing(place).get(_key(name), [])
+            except PermissionError:
+                # Shared disks have folders that may be entered but not listed.
+                matches = [place / name]
             matches = [match for match in matches if match.name == name] or matches
             if not matches:
                 return None

@@ -72,11 +72,11 @@ def _auc(
 ) -> np.ndarray:
     """The chance that an `actual` sample outscores an `other` one; a tie counts half."""
     order = np.flatnonzero(other)[np.argsort(score[other])]
-    below = np.zeros((len(order) + 1, weights.shape[1]))
+    below = np.zeros((len(order) + 1, weights.shape[1]), weights.dtype)
     np.cumsum(weights[order], axis=0, out=below[1:])
-    lower = below[np.searchsorted(score[order], score[actual], "left")]
-    lower_or_tied = below[np.searchsorted(score[order], score[actual], "right")]
-    wins = np.einsum("nd,nd->d", weights[actual], lower + lower_or_tied) / 2
+    beaten = below[np.searchsorted(score[order], score[actual], "left")]
+    beaten += below[np.searchsorted(score[order], score[actual], "right")]
+    wins = np.einsum("nd,nd->d", weights[actual], beaten) / 2
     return _ratio(wins, (actual @ weights) * below[-1])
 
 

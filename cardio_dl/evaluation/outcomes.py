@@ -72,7 +72,11 @@ class Outcomes:
     @classmethod
     def of(cls, rows: Sequence[Row], classes: Sequence[str]) -> "Outcomes":
         """Values may be numbers or, as read from a file, text."""
-        filled = {name for row in rows for name, value in row.items() if value not in (None, "")}
+        filled = {
+            name
+            for name in set().union(*rows)
+            if any(row.get(name) not in (None, "") for row in rows)
+        }
         failed = np.array([row.get("status", "ok") != "ok" for row in rows], bool)
         has_verdicts = "truth" in filled and ("label" in filled or "iou" not in filled)
         classes = tuple(classes) if has_verdicts else ()
@@ -82,8 +86,8 @@ class Outcomes:
             return np.array([index.get(row.get(column, ""), NO_CLASS) for row in rows], int)
 
         def numbers(column: str) -> np.ndarray:
-            cells = (row.get(column) for row in rows)
-            return np.array([np.nan if cell in (None, "") else cell for cell in cells], float)
+            cells = [row.get(column) for row in rows]
+            return np.array([np.nan if cell in (None, "") else float(cell) for cell in cells])
 
         def or_worst(column: str, actual: np.ndarray) -> np.ndarray:
             values = numbers(column)

@@ -35,8 +35,9 @@ class Bootstrap:
         """Each score on the patients as they are, then on `draws` resamplings of them."""
         counts = _counts(outcomes.patients, self.draws, self.seed)
         step = max(32, _BATCH // len(outcomes.patient))
-        batches = (counts[start : start + step] for start in range(0, len(counts), step))
-        parts = [scores(outcomes, batch.astype(float)) for batch in batches]
+        batches = (counts[start : start + step] for start in range(1, len(counts), step))
+        parts = [scores(outcomes, counts[:1].astype(float))]
+        parts += (scores(outcomes, batch.astype(np.float32)) for batch in batches)
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
