@@ -26,7 +26,7 @@ def find_beats(rows: np.ndarray) -> np.ndarray:
     """Sample numbers of the QRS complexes. All four rows vote, since they are simultaneous."""
     band = smooth(rows, 0.008) - smooth(rows, 0.035)
     if np.ptp(band, axis=1).max() < _MIN_QRS_MV:
-        raise Rejected("the traces are flat: no heartbeat was found")
+        raise Rejected("The traces are flat: no heartbeat was found.")
     energy = np.sqrt(smooth(band**2, 0.025).sum(axis=0)).reshape(COLUMNS, PANEL_SAMPLES)
     # Chest leads are larger than limb leads, so each column is measured against its own beats.
     energy = (energy / (np.percentile(energy, 96, axis=1, keepdims=True) + 1e-6)).ravel()
@@ -36,7 +36,7 @@ def find_beats(rows: np.ndarray) -> np.ndarray:
     if len(peaks) >= _MIN_BEATS:
         peaks = _without_other_waves(peaks, energy[peaks])
     if len(peaks) < _MIN_BEATS:
-        raise Rejected(f"fewer than {_MIN_BEATS} heartbeats were found")
+        raise Rejected(f"Fewer than {_MIN_BEATS} heartbeats were found.")
     return _aligned(band[-1], peaks)
 
 
@@ -85,7 +85,7 @@ def typical_beats(rows: np.ndarray, beats: np.ndarray) -> np.ndarray:
     for start in range(0, SAMPLES, PANEL_SAMPLES):
         clear = (times >= start + LABEL_SAMPLES) & (times < start + PANEL_SAMPLES - _EDGE)
         if not clear.any():
-            raise Rejected("one column of leads holds no heartbeat")
+            raise Rejected("One column of leads holds no heartbeat.")
         near = clear.any(axis=1)
         ordered = np.sort(np.where(clear[near], cut[:, near], np.inf), axis=1)
         count = clear.sum(axis=0)

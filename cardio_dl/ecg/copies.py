@@ -4,7 +4,7 @@ import numpy as np
 
 from cardio_dl.ecg.beats import smooth
 
-SAME_SHEET = 0.97
+SAME_SHEET = 0.93
 
 
 def signature(rows: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ SAMPLES = SECONDS * RATE_HZ
 PANEL_SAMPLES = SAMPLES // COLUMNS
 LABEL_SAMPLES = LABEL_MM * RATE_HZ // MM_PER_SECOND
 
-_MAX_LIMB_RESIDUAL = 0.45
+_MAX_LIMB_RESIDUAL = 0.3
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Sheet:
         return np.stack(np.broadcast_arrays(x, y), axis=-1)
 
     def thumbnail(self, width: int, height: int) -> np.ndarray:
-        """The ink of the twelve leads and the strip alone, light on black: (height, width) uint8."""
+        """The ink of the traces alone, light on black: (height, width) uint8."""
         left, top, right, bottom = self.trace_box()
         margin = max(0, -top, bottom - len(self.ink))
         padded = np.pad(self.ink[:, left:right], ((margin, margin), (0, 0)))
@@ -75,7 +75,7 @@ def digitise(picture: np.ndarray) -> Sheet:
             return _digitise_upright(np.ascontiguousarray(np.rot90(picture, turns)))
         except Rejected as refusal:
             refusals.append(refusal)
-    raise refusals[0 if picture.shape[1] >= picture.shape[0] else 2]
+    raise refusals[0]
 
 
 def _digitise_upright(picture: np.ndarray) -> Sheet:

@@ -6,7 +6,7 @@ from cardio_dl.ecg.grid import PX_PER_MM
 from cardio_dl.ecg.ink import Strokes
 from cardio_dl.ecg.layout import COLUMNS, LABEL_MM, ROWS, Layout
 
-_CANDIDATES = 5
+_REACH = 5  # strokes on either side of a baseline that may be its trace
 _PULL = 0.02  # cost of a pixel away from the row's baseline; a pixel of jump costs 1
 _COVER = 0.1  # reward for a pixel of ink explained, so that no spike is cut short
 _SEPARATOR_PX = 2.6
@@ -42,7 +42,11 @@ def follow_traces(strokes: Strokes, layout: Layout, at: np.ndarray) -> np.ndarra
         centre = _pen_centre(
             top[rows, columns], bottom[rows, columns], pen, lower_share[rows, columns]
         )
-        return np.array([np.interp(times, x[columns], row) for row in centre])
+        # What a separator hides continues the slope beside it.
+        ends = centre[:, [0, -1]] + (centre[:, [0, -1]] - centre[:, [2, -3]])
+        places = np.r_[x[columns[0]] - 2, x[columns], x[columns[-1]] + 2]
+        whole = np.column_stack([ends[:, 0], centre, ends[:, 1]])
+        return np.array([np.interp(times, places, row) for row in whole])
 
     column = (x - layout.start) // panel
     leads = [
@@ -71,8 +75,17 @@ def _cheapest_paths(strokes: Strokes, x: np.ndarray, baselines: np.ndarray) -> n
     previous = np.maximum(below - 1, first)
     distance = [np.abs(middle[index] - baselines[:, None]) for index in (previous, below)]
     nearest = np.where(distance[0] < distance[1], previous, below)
-    offsets = np.arange(_CANDIDATES)[:, None, None] - _CANDIDATES // 2
-    candidates = np.clip(nearest + offsets, first, first + count - 1)
+    # Candidates: the nearest stroke, its neighbours, and one tall and near on either side.
+    around = np.clip(
+        nearest + np.arange(-_REACH, _REACH + 1)[:, None, None], first, first + count - 1
+    )
+    tops, bottoms = strokes.top[around], strokes.bottom[around]
+    merit = bottoms - tops - np.maximum(tops - baselines[:, None], baselines[:, None] - bottoms) / 2
+    further = [
+        np.take_along_axis(around[side], merit[side].argmax(axis=0)[None], axis=0)[0]
+        for side in (slice(_REACH - 1), slice(_REACH + 2, None))
+    ]
+    candidates = np.stack([*around[_REACH - 1 : _REACH + 2], *further])
 
     piece, overlap = 128, 32
     steps = np.arange(-overlap, piece + overlap)[:, None] + np.arange(0, len(x), piece)
@@ -121,8 +134,8 @@ def _part(
     spike, quiet, onward = (row, row + 1, 1) if upper > lower else (row + 1, row, -1)
     for at in span:
         tip = chosen[quiet, at] + onward
-        in_column = 0 <= tip - strokes.first[x[at]] < strokes.count[x[at]]
-        if in_column and tip not in chosen[:, at]:
+        within_fence = 0 < tip - strokes.first[x[at]] < strokes.count[x[at]] - 1
+        if within_fence and tip not in chosen[:, at]:
             top[spike, at], bottom[spike, at] = strokes.top[tip], strokes.bottom[tip]
         elif (
             chosen[quiet, at] != chosen[spike, at] and bottom[quiet, at] - top[quiet, at] > 4 * pen

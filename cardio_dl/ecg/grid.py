@@ -35,18 +35,18 @@ class Grid:
 def crop_grid(picture: np.ndarray) -> Grid:
     """Cut the grid out of a grey (height, width) uint8 picture, leaving the margins behind."""
     height, width = picture.shape
+    paper = float(np.percentile(picture[::15, ::15], 80))
+    if paper < _DARKEST_PAPER:
+        raise Rejected(
+            "This picture is dark, so it is no ECG on paper. For echo, use `--model echo-mi`."
+        )
     if max(height, width) < MIN_WIDTH_PX or min(height, width) < MIN_WIDTH_PX // 5:
         raise Rejected(
-            f"the picture is {width}x{height} pixels, too small to be a readable ECG sheet: "
-            f"a sheet needs {MIN_WIDTH_PX} pixels or more across"
+            f"This picture is {width} x {height} pixels, too small to be a readable ECG sheet. "
+            f"A sheet needs {MIN_WIDTH_PX} pixels or more across."
         )
     shrink = max(1, round(width / _SURVEY_WIDTH))
     survey = _shrink(picture, shrink)
-    paper = float(np.percentile(survey[::8, ::8], 80))
-    if paper < _DARKEST_PAPER:
-        raise Rejected(
-            "the picture is dark, so it is no ECG on paper: for ultrasound, use `--model echo-mi`"
-        )
     faint = cv2.min(cv2.subtract(np.full_like(survey, paper), survey), np.full_like(survey, _FAINT))
 
     size = faint.shape[::-1]
@@ -74,7 +74,7 @@ def crop_grid(picture: np.ndarray) -> Grid:
 
 
 def _no_grid() -> Rejected:
-    return Rejected("no ECG grid was found: give a flat scan or an export of a 12-lead printout")
+    return Rejected("No ECG grid was found. Give a flat scan or an export of a 12-lead printout.")
 
 
 def _shrink(picture: np.ndarray, factor: int) -> np.ndarray:
@@ -133,7 +133,11 @@ def _extent(response: np.ndarray, square: float) -> tuple[int, int]:
     """The longest stretch over which the lines that cross it are present."""
     window = np.ones(int(square * 0.6) | 1)
     smooth = np.convolve(response, window / len(window), "same")
-    return longest_stretch(smooth > 0.5 * np.percentile(smooth, 70), bridge=int(1.5 * square))
+    usual = np.percentile(smooth, 70)
+    start, stop = longest_stretch(smooth > 0.5 * usual, bridge=int(6 * square))
+    # A crudely shrunk grid fades in bands, so a faint one that goes on for a square counts too.
+    first, last = longest_stretch(smooth > 0.15 * usual, bridge=int(1.5 * square))
+    return first if first < start - square else start, last if last > stop + square else stop
 
 
 def longest_stretch(present: np.ndarray, bridge: int) -> tuple[int, int]:

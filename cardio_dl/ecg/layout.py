@@ -26,8 +26,8 @@ class UnreadLayout(Rejected):
 
     def __init__(self, finding: str) -> None:
         super().__init__(
-            f"this lead layout is not read ({finding}): give a sheet with three rows of four "
-            f"leads in the standard order and one {SECONDS} s rhythm strip, at {MM_PER_SECOND} mm/s"
+            f"This lead layout is not read ({finding}). Give a sheet with three rows of four "
+            f"leads in the standard order and a {SECONDS} s rhythm strip, at {MM_PER_SECOND} mm/s."
         )
 
 
@@ -45,7 +45,7 @@ def find_layout(strokes: Strokes, grey: np.ndarray) -> Layout:
     """Read the layout off the ink: most columns hold exactly one stroke for each row of traces."""
     start, stop = longest_stretch(strokes.count > 0, bridge=PX_PER_MM)
     if stop - start < 25 * PX_PER_MM:
-        raise Rejected("the grid is blank: no trace was found on it")
+        raise Rejected("The grid is blank: no trace was found on it.")
     rows = int(np.bincount(strokes.count[start:stop]).argmax())
     if rows != ROWS:
         raise UnreadLayout(f"{rows} row{'s' * (rows != 1)} of traces")
