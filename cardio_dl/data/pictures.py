@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cardio_dl.echo.framing import _shaken
+from cardio_dl.echo.framing import shaken
 from cardio_dl.echo.sector import warp
 
 
@@ -24,7 +24,7 @@ def training_picture(
     picture, target = item
     channels = network_input(picture, size)
     if rng and augment:
-        moved = _shaken(rng, size)
+        moved = shaken(rng, size)
         gamma, gain = np.exp(rng.normal(0, 0.15, 2)).astype(np.float32)
         channels = np.stack([warp(channel, moved, (size, size)) for channel in channels])
         channels = np.minimum(gain * channels**gamma, 1)

@@ -44,25 +44,39 @@ def _anchors(poses: np.ndarray) -> np.ndarray:
     return np.stack([middle - half, apex, middle + half], axis=-2)
 
 
-def _likeness(poses: np.ndarray, image: np.ndarray) -> np.ndarray:
-    """How well each pose, (n, 8), fits a ventricle in `image`. Offsets are in ventricle lengths."""
+def _brightness(poses: np.ndarray, image: np.ndarray) -> dict[str, np.ndarray]:
+    """The mean of `image` in each part of a ventricle, for poses (n, 8)."""
     anchors = _anchors(poses) * len(image)
     border = outline(anchors, poses[:, 6:], steps=12)
+    middle = (border + border[:, ::-1]) / 2
     axis = long_axis(anchors)[:, None]
+    # Offsets from the border and from the base are in ventricle lengths.
     outward = normals(border) * np.linalg.norm(axis, axis=-1, keepdims=True)
-    corners = anchors[:, :1] + np.array([[0.08], [0.15], [0.85], [0.92]]) * (
-        anchors[:, 2:] - anchors[:, :1]
+    across = np.array([[0.08], [0.15], [0.85], [0.92]])
+    corners = anchors[:, :1] + across * (anchors[:, 2:] - anchors[:, :1])
+    wall = np.stack([border + 0.05 * outward, border + 0.095 * outward], axis=2)
+    parts = {
+        "cavity": np.stack([middle, (middle + border) / 2], axis=2)[:, 2:-2],
+        "near wall": np.stack([border - 0.04 * outward, border - 0.09 * outward], axis=2),
+        "wall": wall,
+        "septum": wall[:, :10],
+        "past septum": (border + 0.2 * outward)[:, :10],
+        "annulus": corners - 0.1 * axis,
+        "above annulus": corners + 0.05 * axis,
+    }
+    return {name: sample(image, at.reshape(len(at), -1, 2)).mean(1) for name, at in parts.items()}
+
+
+def _likeness(poses: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """How well each pose fits a ventricle in `image`."""
+    seen = _brightness(poses, image)
+    return (
+        (seen["wall"] - seen["near wall"])
+        + 0.45 * (seen["annulus"] - seen["above annulus"])
+        + 0.15 * (seen["septum"] - seen["past septum"])
+        - 0.3 * seen["cavity"]
+        - 0.009 * (((poses - _USUAL) / _SPREAD) ** 2).sum(1)
     )
-
-    def beside(*offsets: float) -> np.ndarray:
-        return np.mean([sample(image, border + offset * outward) for offset in offsets], axis=0)
-
-    wall = beside(0.05, 0.095)
-    edge = wall - beside(-0.04, -0.09)
-    septum = (wall - beside(0.2))[:, :10]
-    annulus = sample(image, corners - 0.1 * axis) - sample(image, corners + 0.05 * axis)
-    oddness = (((poses - _USUAL) / _SPREAD) ** 2).sum(1)
-    return edge.mean(1) + 0.15 * septum.mean(1) + 0.45 * annulus.mean(1) - 0.009 * oddness
 
 
 def find_anchors(frames: np.ndarray) -> np.ndarray:
@@ -74,12 +88,18 @@ def find_anchors(frames: np.ndarray) -> np.ndarray:
     """
     image = cv2.GaussianBlur((2 / 3 * frames[0] + 1 / 3 * frames[-1]).astype(np.float32), (0, 0), 3)
     image **= 0.8
-    image /= 4 * image[image > 0].std() + 1e-6
+    image /= 4 * image[image >= min(image.max(), 1e-3)].std() + 1e-6
     centre, spread = _USUAL, np.diag(1.2 * _SPREAD)
     for draws in np.random.default_rng(0).standard_normal((6, 500, len(_USUAL))):
         poses = centre + draws @ spread.T
         best = poses[np.argsort(-_likeness(poses, image))[:50]]
         centre, spread = best.mean(0), np.linalg.cholesky(np.cov(best.T))
+    seen = _brightness(centre[None], image)
+    if seen["cavity"][0] >= 0.85 * seen["wall"][0]:
+        raise Rejected(
+            "No dark cavity inside a brighter wall was found. If this is an apical view with the "
+            "apex on top, give its anchors in a cohort table."
+        )
     return _anchors(centre) * len(image)
 
 
@@ -111,5 +131,5 @@ def first_beat(
     if len(frames) < _FEWEST_FRAMES:
         raise Rejected("The clip holds less than one whole heartbeat.")
     path = follow_anchors(frames[: round(_SEARCHED_SECONDS * (fps or 30)) + 1], anchors)
-    first, _, last = find_beats(np.linalg.norm(long_axis(path), axis=-1))[0]
-    return int(first), int(last), path[first]
+    beat = find_beats(np.linalg.norm(long_axis(path), axis=-1))[0]
+    return beat.end_diastole, beat.last, path[beat.end_diastole]

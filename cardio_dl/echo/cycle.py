@@ -1,20 +1,106 @@
-"""End-diastole and end-systole, from a curve of the ventricle's size."""
+"""Heartbeats, from a curve of the ventricle's size."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from cardio_dl.errors import Rejected
 
+# Shares of the deepest fall in size: what counts as a systole, and as the filling that ends one.
+_FALL, _RISE = 0.4, 0.28
+# A clip that opens on a fall smaller than this share of the next swing opened during systole.
+_WHOLE_FALL = 0.72
+# How far from its starting size, as a share of its fall, a beat may end.
+_CLOSURE = 0.45
 
-def find_beats(size: np.ndarray) -> np.ndarray:
-    """(beats, 3): the frames of end-diastole, end-systole and the next end-diastole."""
-    low, high = size.min(), size.max()
-    level = (size - low) / (high - low + 1e-9)
-    full = np.flatnonzero(level > 0.65)
-    runs = np.split(full, 1 + np.flatnonzero([level[a:b].min() < 0.35 for a, b in pairwise(full)]))
-    peaks = [run[level[run].argmax()] for run in runs if len(run)]
-    beats = [(a, a + level[a:b].argmin(), b) for a, b in pairwise(peaks)]
+
+@dataclass(frozen=True)
+class Beat:
+    """Frame numbers. A beat that the clip cuts short is finished by the same phase of the one
+    before, from `rejoin` to `end_diastole`."""
+
+    end_diastole: int
+    end_systole: int
+    last: int
+    rejoin: int
+
+    @property
+    def steps(self) -> np.ndarray:
+        """The frames t whose moves to t + 1 add up to one closed cycle."""
+        return np.r_[self.end_diastole : self.last, self.rejoin : self.end_diastole]
+
+
+def find_beats(size: np.ndarray, likeness: Callable[[int], float] | None = None) -> list[Beat]:
+    """Every whole beat. `size` is any curve that rises and falls with the cavity; it may drift.
+
+    `likeness(t)` says how much frame t looks like the last one. The default compares their size.
+    """
+    falls = _falls(size)
+    if falls and falls[0][0] == 0:
+        trough = falls[0][1]
+        until = falls[1][1] if len(falls) > 1 else len(size) - 1
+        peak = size[trough : until + 1].max()
+        swing = peak - size[until if len(falls) > 1 else trough]
+        if size[0] - size[trough] < _WHOLE_FALL * swing:
+            falls.pop(0)
+    marks = [(_end_diastole(size, top, trough), trough) for top, trough in falls]
+    beats = [Beat(start, low, end, start) for (start, low), (end, _) in pairwise(marks)]
+    if marks and (last := _last_beat(size, *marks[-1], beats, likeness)):
+        beats.append(last)
     if not beats:
         raise Rejected("The clip holds less than one whole heartbeat.")
-    return np.array(beats)
+    return beats
+
+
+def _falls(size: np.ndarray) -> list[tuple[int, int]]:
+    """The top and the trough of each large fall."""
+    deepest = (np.maximum.accumulate(size) - size).max()
+    falls, top, trough = [], 0, None
+    for frame, value in enumerate(size):
+        if trough is None:
+            if value >= size[top]:
+                top = frame
+            elif size[top] - value > _FALL * deepest:
+                trough = frame
+        elif value < size[trough]:
+            trough = frame
+        elif value - size[trough] > _RISE * deepest:
+            falls.append((top, trough))
+            top, trough = frame, None
+    return falls if trough is None else [*falls, (top, trough)]
+
+
+def _end_diastole(size: np.ndarray, top: int, trough: int) -> int:
+    """The fullest frame shortly before the fall, or the one before if that is nearly as full.
+
+    The ventricle stays full from the R wave until the aortic valve opens.
+    """
+    halfway = top + int(np.argmax(size[top : trough + 1] < (size[top] + size[trough]) / 2))
+    start = max(halfway - max(4, trough - halfway + 1), 0)
+    frame = start + int(size[start:halfway].argmax())
+    level = size[frame] - 0.15 * (size[top] - size[trough])
+    return frame - 1 if frame and size[frame - 1] > level else frame
+
+
+def _last_beat(
+    size: np.ndarray,
+    start: int,
+    trough: int,
+    earlier: list[Beat],
+    likeness: Callable[[int], float] | None,
+) -> Beat | None:
+    last = len(size) - 1
+    fall = size[start] - size[trough]
+    # After a whole beat, a mere stub of the next adds nothing.
+    reach = (start - earlier[-1].end_diastole) // 3 if earlier else start
+    alike = [
+        frame
+        for frame in range(start - reach, start + 1)
+        if abs(size[frame] - size[last]) < _CLOSURE * fall and last - frame > 1.6 * (trough - start)
+    ]
+    if not alike:
+        return None
+    rejoin = max(alike, key=likeness or (lambda frame: -abs(size[frame] - size[last])))
+    return Beat(start, trough, last, rejoin)

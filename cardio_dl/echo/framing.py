@@ -44,13 +44,13 @@ def training_view(
         box = WHOLE_SCAN
     to_scan = box_map(box, size)
     if rng and augment:
-        to_scan = to_scan @ _shaken(rng, size)
+        to_scan = to_scan @ shaken(rng, size)
     image, wall = (warp(array, to_scan, (size, size)) for array in (image, wall))
     shade = _relit(image, rng) if rng and augment else image * np.float32(1 / 255)
     return shade[None], wall[None] * np.float32(1 / 255)
 
 
-def _shaken(rng: np.random.Generator, size: int) -> np.ndarray:
+def shaken(rng: np.random.Generator, size: int) -> np.ndarray:
     turn, scale, stretch, shear, x, y = rng.normal(0, (0.13, 0.08, 0.07, 0.05, 0.035, 0.035))
     cos, sin = np.cos(turn), np.sin(turn)
     linear = np.exp(scale) * np.array([[cos, -sin], [sin, cos]]) @ [[1 + stretch, shear], [0, 1]]

@@ -61,18 +61,23 @@ def segment_points(borders: np.ndarray) -> np.ndarray:
     return borders[:, below] * (1 - share) + borders[:, above] * share
 
 
-def displacement(borders: np.ndarray, reference: int = 0, norm: int = 2) -> np.ndarray:
-    """D_s(t) = mean_i |p_i(t) - p_i(reference)|, (frames, 6), in the borders' own unit."""
+def displacement(borders: np.ndarray, norm: int = 2) -> np.ndarray:
+    """D_s(t) = mean_i |p_i(t) - p_i(0)|, (frames, 6), in the borders' own unit."""
     points = segment_points(borders)
-    return np.linalg.norm(points - points[reference], ord=norm, axis=-1).mean(-1)
+    return np.linalg.norm(points - points[0], ord=norm, axis=-1).mean(-1)
 
 
-def strain(borders: np.ndarray, reference: int = 0) -> np.ndarray:
-    """100 (L_s(t) / L_s(reference) - 1), (frames, 6), for borders that follow the tissue."""
+def relative_displacement(borders: np.ndarray) -> np.ndarray:
+    """`displacement` in percent of the ventricle's length in the first frame."""
+    return 100 * displacement(borders) / np.linalg.norm(long_axis(borders[0]))
+
+
+def strain(borders: np.ndarray) -> np.ndarray:
+    """100 (L_s(t) / L_s(0) - 1), (frames, 6), for borders that follow the tissue."""
     first, last = np.transpose(SPANS)
     along = lengths(borders)
     length = along[:, last] - along[:, first]
-    return 100 * (length / length[reference] - 1)
+    return 100 * (length / length[0] - 1)
 
 
 def peak_l1(borders: np.ndarray) -> np.ndarray:

@@ -9,6 +9,8 @@ from cardio_dl.errors import Rejected
 
 SCAN_SIZE = 256
 _SEARCH_SIZE = 160
+# The near field can be too dark and still to be seen, yet hold the apex.
+_HEADROOM = 0.04
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def find_sector(frames: np.ndarray) -> np.ndarray:
     """The sector's convex outline, (points, 2) as x, y, in grey frames (frames, height, width).
 
     Tissue flickers and text does not, so a clip's sector is its large moving region; a still's is
-    its large lit one. Traces and tick marks are too thin to survive the opening.
+    its large lit and textured one. Traces and tick marks are too thin to survive the opening.
     """
     height, width = frames.shape[1:]
     scale = _SEARCH_SIZE / np.sqrt(height * width)
@@ -56,7 +58,9 @@ def find_sector(frames: np.ndarray) -> np.ndarray:
     moving = brightest - small.min(0)
     region = _largest_region(moving > max(2, 0.06 * np.percentile(moving, 99)))
     if region.mean() < 0.03:
-        region = _largest_region(brightest > int(np.percentile(brightest, 5)) + 3)
+        lit = brightest > int(np.percentile(brightest, 5)) + 3
+        textured = cv2.morphologyEx(brightest, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0
+        region = _largest_region(lit & textured)
     if region.mean() < 0.01:
         raise Rejected("The picture is blank: no ultrasound sector was found.")
     hull = cv2.convexHull(cv2.findNonZero(region)).reshape(-1, 2)
@@ -82,10 +86,11 @@ def cut_scan(frames: np.ndarray, fps: float | None, aspect: float = 1.0) -> Scan
     outline = find_sector(frames)
     height, width = frames.shape[1:]
     top, bottom = outline[:, 1].min(), outline[:, 1].max() + 1
-    depth = bottom - top
+    depth = (bottom - top) * (1 + _HEADROOM)
     # The sides of a sector are often dark; its narrow top marks the middle more surely.
     near = outline[outline[:, 1] < top + 0.1 * depth, 0]
     left = (near.min() + near.max() + 1 - depth * aspect) / 2
+    top = bottom - depth
     to_source = window_map(left, top, depth * aspect, depth, SCAN_SIZE)
 
     inside = np.zeros((SCAN_SIZE, SCAN_SIZE), np.uint8)

@@ -8,6 +8,8 @@ from torch import nn
 from torch.nn import functional
 from torchmetrics import MeanMetric
 
+from cardio_dl.models.optimisers import adamw
+
 
 class SegmentationModule(LightningModule):
     """Batches are (images, walls), both (batch, 1, size, size) in [0, 1].
@@ -47,9 +49,4 @@ class SegmentationModule(LightningModule):
 
     def configure_optimizers(self) -> Any:
         rate, decay = self.hparams["learning_rate"], self.hparams["weight_decay"]
-        optimizer = torch.optim.AdamW(self.parameters(), rate, weight_decay=decay, fused=True)
-        if not self.hparams["one_cycle"]:
-            return optimizer
-        steps = max(int(self.trainer.estimated_stepping_batches), 20)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, steps, pct_start=0.1)
-        return [optimizer], [{"scheduler": schedule, "interval": "step"}]
+        return adamw(self, rate, decay, self.hparams["one_cycle"])

@@ -60,6 +60,10 @@ class Pipeline(ABC):
         """The samples of a test cohort on which this pipeline is scored."""
         return cohort.where(lambda sample: sample.label)
 
+    def learns_from(self, cohort: Cohort) -> Cohort:
+        """The training samples that `fit` is given. Its cached result depends on no others."""
+        return cohort
+
     def check(self, cohort: Cohort) -> None:  # noqa: B027
         """Raise `InputError` for a file or label that would fail later. It runs before training."""
 

@@ -46,12 +46,12 @@ def measure_borders(sample: Sample, scan: Scan, borders: np.ndarray, feature: st
     """
     frames = cycle_frames(sample, scan)
     if sample.cycle is None:
-        first, _, last = find_beats(motion.cavity_volume(borders))[0]
-        frames, borders = frames[first : last + 1], borders[first : last + 1]
+        frames = find_beats(motion.cavity_volume(borders))[0].steps
+        borders = borders[frames]
     view = view_of(sample)
     values = motion.FEATURES[feature](borders)
     beat = np.array([[0, motion.cavity_volume(borders).argmin(), len(borders) - 1]])
-    curves = 100 * motion.displacement(borders) / np.linalg.norm(motion.long_axis(borders[0]))
+    curves = motion.relative_displacement(borders)
     return Prediction(
         measurements={f"{feature}_{s.key}": float(v) for s, v in zip(SEGMENTS[view], values)},
         detail=motion.WallMotion(view, scan.frames[frames], scan.fps, borders, beat, curves),

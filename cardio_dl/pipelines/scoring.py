@@ -15,17 +15,21 @@ from cardio_dl.progress import track
 log = logging.getLogger(__name__)
 
 
+def failure(error: Exception, path: Path) -> dict[str, Any]:
+    """The status and reason of a file on which `error` was raised."""
+    if isinstance(error, Rejected | InputError):
+        status = "rejected" if isinstance(error, Rejected) else "error"
+        return {"status": status, "reason": str(error)}
+    log.debug("Failed on %s", path, exc_info=error)
+    return {"status": "error", "reason": f"{path}: {type(error).__name__}: {error}"}
+
+
 def attempt(pipeline: Pipeline, sample: Sample) -> tuple[dict[str, Any], Prediction | None]:
     """The row's status, reason, label, p_<class> and measurements, and the prediction if any."""
     try:
         prediction = pipeline.predict(sample)
-    except Rejected as reason:
-        return {"status": "rejected", "reason": str(reason)}, None
-    except InputError as error:
-        return {"status": "error", "reason": str(error)}, None
     except Exception as error:
-        log.debug("Failed on %s", sample.path, exc_info=True)
-        return {"status": "error", "reason": f"{type(error).__name__}: {error}"}, None
+        return failure(error, sample.path), None
     verdict = {"label": prediction.label} if prediction.probabilities else {}
     chances = {f"p_{name}": float(p) for name, p in prediction.probabilities.items()}
     return {

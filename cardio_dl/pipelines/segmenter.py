@@ -64,6 +64,9 @@ class Segmenter(Pipeline):
     def select(self, cohort: Cohort) -> Cohort:
         return cohort.where(lambda sample: sample.mask)
 
+    def learns_from(self, cohort: Cohort) -> Cohort:
+        return self.select(cohort)
+
     @property
     def identity(self) -> list[Any]:
         """All that its maps depend on, for the keys of remembered results."""
@@ -73,7 +76,7 @@ class Segmenter(Pipeline):
         check_recordings(cohort)
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
-        train, validation = self.select(cohort), cohort.where(lambda _: False)
+        train, validation = cohort, cohort.where(lambda _: False)
         if not len(train):
             raise InputError(
                 f"No training sample of {cohort.name} has wall masks, which a segmenter learns "

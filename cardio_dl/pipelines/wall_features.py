@@ -18,7 +18,7 @@ class WallFeatures(Pipeline):
     wall: Segmenter
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
-        self.wall, score = workspace.fitted(self.wall, self.wall.select(cohort))
+        self.wall, score = workspace.fitted(self.wall, cohort)
         return score
 
     def segment(self, path: Path) -> np.ndarray:

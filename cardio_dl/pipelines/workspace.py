@@ -46,7 +46,7 @@ class Workspace:
 
         It is fitted once, however many jobs ask, and always comes back through `save` and `load`.
         """
-        spec = pipeline.spec()
+        spec, cohort = pipeline.spec(), pipeline.learns_from(cohort)
         own = replace(self, key=f"{spec['kind']}-{self.key_of(pipeline, cohort)}")
 
         def fit(folder: Path) -> None:

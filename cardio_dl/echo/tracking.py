@@ -1,0 +1,110 @@
+"""Follow the myocardium through a clip by optical flow."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from cardio_dl.echo.contour import POINTS, Wall, sample
+from cardio_dl.echo.cycle import Beat, find_beats
+from cardio_dl.echo.framing import box_map, crop
+from cardio_dl.echo.motion import cavity_volume, long_axis
+from cardio_dl.errors import Rejected
+
+# Finer crops follow speckle that does not last from one frame to the next, and track worse.
+_SIZE = 128
+# Where flow is read across the wall: 0 is the endocardium and 1 the epicardium.
+_LAYERS = np.array([-0.2, 0.1, 0.4, 0.7])[:, None]
+# The reach, in border points, over which neighbouring tissue is taken to move alike.
+_REACH = 3.0
+# The least swing, in log volume, that passes for a heartbeat.
+_FAINTEST_BEAT = 0.04
+# The farthest, in ventricle lengths, that tissue may end a beat from where it began it.
+_MOST_DRIFT = 0.2
+
+
+def _local_lines(reach: float) -> np.ndarray:
+    """The matrix that smooths along a border by local linear regression, unbiased at its ends."""
+    offset = np.arange(POINTS) - np.arange(POINTS)[:, None]
+    kernel = np.exp(-0.5 * (offset / reach) ** 2)
+    s0, s1, s2 = ((kernel * offset**power).sum(1, keepdims=True) for power in range(3))
+    return kernel * (s2 - s1 * offset) / (s0 * s2 - s1**2)
+
+
+_SMOOTH = _local_lines(_REACH)
+
+
+@dataclass(frozen=True)
+class Tracker:
+    """The motion in `box` of a scan's `frames`. Points go in and come out in the scan's pixels."""
+
+    frames: np.ndarray
+    box: np.ndarray
+
+    @cached_property
+    def _crops(self) -> list[np.ndarray]:
+        doubled = (crop(frame[None], self.box, 2 * _SIZE)[0] for frame in self.frames)
+        return [cv2.resize(c, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA) for c in doubled]
+
+    @cached_property
+    def _flows(self) -> list[np.ndarray]:
+        search = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        search.setFinestScale(0)
+        search.setGradientDescentIterations(12)
+        search.setVariationalRefinementIterations(0)
+        return [search.calc(now, then, None) for now, then in pairwise(self._crops)]
+
+    @cached_property
+    def _to_scan(self) -> tuple[float, np.ndarray]:
+        matrix = box_map(self.box, _SIZE)
+        return matrix[0, 0], matrix[:2, 2]
+
+    def _move(self, step: int, layers: np.ndarray) -> np.ndarray:
+        """How the tissue at (POINTS, layers, 2) moves from frame `step` to the next."""
+        scale, origin = self._to_scan
+        flow = sample(self._flows[step], (layers - origin) / scale)
+        return scale * (_SMOOTH @ flow.mean(1))[:, None]
+
+    def beats(self, wall: Wall) -> list[Beat]:
+        """Sum the flow through a fixed `wall` into a curve of the cavity's size, and split it."""
+        layers = _layers(wall)
+        still = layers.mean(1)
+        moved = still + np.stack([self._move(t, layers)[:, 0] for t in range(len(self._flows))])
+        size = np.r_[0, np.cumsum(_log_size(moved) - _log_size(still))]
+        if np.ptp(size) < _FAINTEST_BEAT:
+            raise Rejected("The heart does not beat in this clip. Is it frozen?")
+        return find_beats(size, lambda t: -cv2.norm(self._crops[t], self._crops[-1], cv2.NORM_L1))
+
+    def follow(self, wall: Wall, beat: Beat) -> tuple[np.ndarray, float]:
+        """The tissue that starts `beat` in `wall`, (steps + 1, POINTS, 2), and its drift.
+
+        A beat is a closed loop, so it is tracked both ways round from end-diastole. Each way is
+        trusted near its own start, which cancels the drift: the mean gap, in ventricle lengths,
+        that the forward track leaves.
+        """
+        forward, backward = [_layers(wall)], [_layers(wall)]
+        for step in beat.steps:
+            forward.append(forward[-1] + self._move(step, forward[-1]))
+        for step in beat.steps[::-1]:
+            # The flow is given where the tissue was, so find that place first.
+            guess = backward[-1] - self._move(step, backward[-1])
+            backward.append(backward[-1] - self._move(step, guess))
+        ahead, behind = np.mean(forward, 2), np.mean(backward[::-1], 2)
+        gap = np.linalg.norm(ahead[-1] - ahead[0], axis=1).mean()
+        drift = float(gap / np.linalg.norm(long_axis(ahead[0])))
+        if drift > _MOST_DRIFT:
+            raise Rejected("Tracking was lost: the wall does not come back to where it started.")
+        share = np.linspace(0, 1, len(ahead))[:, None, None]
+        return ahead * (1 - share) + behind * share, drift
+
+
+def _layers(wall: Wall) -> np.ndarray:
+    return wall.inner[:, None] * (1 - _LAYERS) + wall.outer[:, None] * _LAYERS
+
+
+def _log_size(borders: np.ndarray) -> np.ndarray:
+    """Log volume, judged half from the cavity's area and half from its length."""
+    length = np.linalg.norm(long_axis(borders), axis=-1)
+    return np.log(cavity_volume(borders) * length**3) / 2

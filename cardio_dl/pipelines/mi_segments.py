@@ -1,0 +1,104 @@
+"""MI detection by segment: one head judges every segment, and another pools them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cardio_dl.data.views import VIEWS
+from cardio_dl.echo.segments import SEGMENTS, View
+from cardio_dl.io.storage import read_json, write_json
+from cardio_dl.models.heads import Head, fit_head
+from cardio_dl.pipelines.base import Prediction
+from cardio_dl.pipelines.mi_detector import Measured, MiDetector, mi_chance
+
+
+@dataclass(kw_only=True)
+class MiSegments(MiDetector):
+    """The segment head is shared by all segments, so each recording gives it six examples.
+
+    It sees a segment's measurements as deviations from what is usual in that place, and those of
+    the whole ventricle. The patient's head sees the latter, and the worst segment's log-odds.
+    Without segment labels there is no segment head.
+    """
+
+    segment_head: dict[str, Any]
+    # Names of the feature pipeline's measurements: those given for each segment, and the others.
+    regional: list[str]
+    overall: list[str]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # A segment measurement's mean and deviation over the training patients.
+        self.usual: dict[str, list[float]] = {}
+        self.segments: Head | None = None
+
+    def fit_heads(self, measured: list[Measured], groups: list[str], seed: int) -> None:
+        for place, view in enumerate(VIEWS[self.view]):
+            for name in np.ravel(self._names(view)).tolist():
+                values = [found[place].measurements[name] for _, found in measured]
+                self.usual[name] = [float(np.mean(values)), float(np.std(values)) or 1.0]
+        examples = [
+            (row, "mi" if recording.segments[segment.key] else "non_mi", group)
+            for (study, found), group in zip(measured, groups)
+            for recording, one, view in zip(study.recordings, found, VIEWS[self.view])
+            for segment, row in zip(SEGMENTS[view], self._segment_rows(one))
+            if segment.key in recording.segments
+        ]
+        if len({label for _, label, _ in examples}) == 2:
+            rows, labels, patients = zip(*examples)
+            self.segments = fit_head(self.segment_head, np.array(rows), labels, patients, seed)
+        super().fit_heads(measured, groups, seed)
+
+    def _names(self, view: View) -> list[list[str]]:
+        return [[f"{name}_{segment.key}" for name in self.regional] for segment in SEGMENTS[view]]
+
+    def _view_of(self, one: Prediction) -> View:
+        return next(view for view in View if self._names(view)[0][0] in one.measurements)
+
+    def _deviations(self, one: Prediction) -> np.ndarray:
+        """(6, regional)."""
+        names = self._names(self._view_of(one))
+        values = np.array([[one.measurements[name] for name in row] for row in names])
+        usual = np.array([[self.usual[name] for name in row] for row in names])
+        return (values - usual[..., 0]) / usual[..., 1]
+
+    def _ventricle(self, one: Prediction) -> np.ndarray:
+        return np.r_[self._deviations(one).mean(0), [one.measurements[n] for n in self.overall]]
+
+    def _segment_rows(self, one: Prediction) -> np.ndarray:
+        return np.c_[self._deviations(one), np.tile(self._ventricle(one), (6, 1)), np.eye(6)]
+
+    def vector(self, found: Sequence[Prediction]) -> np.ndarray:
+        parts = [self._ventricle(one) for one in found]
+        if self.segments:
+            worst = max(mi_chance(self.segments, self._segment_rows(one)).max() for one in found)
+            parts.append(np.log([(worst + 1e-3) / (1 - worst + 1e-3)]))
+        return np.concatenate(parts)
+
+    def judge(self, found: list[Prediction]) -> Prediction:
+        verdict = super().judge(found)
+        if not self.segments:
+            return verdict
+        chances = {
+            f"mi_{segment.key}": float(chance)
+            for one in found
+            for segment, chance in zip(
+                SEGMENTS[self._view_of(one)], mi_chance(self.segments, self._segment_rows(one))
+            )
+        }
+        return replace(verdict, measurements=chances | verdict.measurements)
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        write_json(folder / "usual.json", self.usual)
+        if self.segments:
+            self.segments.save(folder / "head_segments")
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        self.usual = read_json(folder / "usual.json")
+        if (folder / "head_segments").exists():
+            self.segments = Head.load(folder / "head_segments")

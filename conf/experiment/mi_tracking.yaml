@@ -1,0 +1,17 @@
+# @package _global_
+# Ours: MI, for the patient and for each segment, from tissue tracked through every beat.
+defaults:
+  - /head@pipeline.segment_head: lr
+
+pipeline:
+  kind: mi_segments
+  view: ${view}
+  head: ${head}
+  regional: [regional_strain, displacement, inward_motion, excursion]
+  overall: [ejection_fraction, tracked_emptying, global_strain]
+  features:
+    kind: tracking
+    rate: 15.0
+    wall:
+      kind: segmenter
+      model: ${model}
