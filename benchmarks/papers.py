@@ -6,10 +6,16 @@ from pathlib import Path
 
 import numpy as np
 from omegaconf import OmegaConf
+from skimage.segmentation import chan_vese
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import GridSearchCV
 
 from benchmarks.harness import Case
+from cardio_dl.data.datasets import hmcqu
+from cardio_dl.echo.active_polynomials import trace
+from cardio_dl.echo.anchors import find_anchors
+from cardio_dl.echo.sector import cut_scan
+from cardio_dl.io.clips import read_clip
 from cardio_dl.models.estimators import Recipe
 from cardio_dl.models.heads import fit_head
 from cardio_dl.models.search import inner_folds
@@ -46,5 +52,26 @@ def grids(data: Path) -> Iterator[Case]:
         )
 
 
+def active_polynomials(data: Path) -> Case:
+    """Ours does all its stages on every frame of a beat; scikit-image is timed on one of them."""
+    sample = hmcqu.load(data / "hmcqu").samples[0]
+    first, last = sample.cycle
+    frames = read_clip(sample.path).frames[first : last + 1]
+
+    def ours() -> None:
+        scan = cut_scan(frames, None)
+        trace(scan.frames, find_anchors(scan.frames))
+
+    return Case(
+        work=f"Active Polynomials on a whole beat of {len(frames)} frames, anchors included",
+        beside="scikit-image Chan-Vese on ONE whole frame, 300 iterations",
+        ours=ours,
+        theirs=partial(chan_vese, frames[0] / 255, max_num_iter=300, tol=0),
+        target=100 / len(frames),
+        repeats=1,
+    )
+
+
 def cases(data: Path) -> Iterator[Case]:
     yield from grids(data)
+    yield active_polynomials(data)

@@ -7,8 +7,8 @@ import numpy as np
 from cardio_dl.data.cohort import Sample
 from cardio_dl.data.wall_frames import cycle_frames
 from cardio_dl.echo.anchors import find_anchors, first_beat
+from cardio_dl.echo.plausibility import check_moving
 from cardio_dl.echo.sector import Scan
-from cardio_dl.errors import Rejected
 
 
 def one_beat(
@@ -18,11 +18,10 @@ def one_beat(
 
     Given `anchors` belong to the first frame of the sample's cycle, or of a clip without one.
     """
+    check_moving(scan.frames[cycle_frames(sample, scan)])
     if sample.cycle is None:
         start = find_anchors(scan.frames[:1]) if anchors is None else anchors
         first, last, carried = first_beat(scan.frames, scan.fps, start)
         sample, anchors = replace(sample, cycle=(first, last)), None if anchors is None else carried
     frames = scan.frames[cycle_frames(sample, scan)]
-    if len(frames) < 3:
-        raise Rejected(f"The cycle has {len(frames)} frames, too few to show a heartbeat.")
     return sample, find_anchors(frames) if anchors is None else anchors

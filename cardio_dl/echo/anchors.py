@@ -18,7 +18,6 @@ from cardio_dl.errors import Rejected
 # middle of the base (x, y), half the base (x, y), and the apex (x, y). Then each side's bulge.
 _USUAL = np.array([0.56, 0.64, 0.14, 0.0, 0.48, 0.15, -0.2, 0.15])
 _SPREAD = np.array([0.045, 0.08, 0.025, 0.018, 0.03, 0.03, 0.15, 0.12])
-_FEWEST_FRAMES = 4
 # Time enough for a whole beat at any phase, and too little for much drift.
 _SEARCHED_SECONDS = 3
 
@@ -128,8 +127,9 @@ def first_beat(
 
     `anchors` are those of frame 0, which may lie anywhere in the cycle.
     """
-    if len(frames) < _FEWEST_FRAMES:
-        raise Rejected("The clip holds less than one whole heartbeat.")
     path = follow_anchors(frames[: round(_SEARCHED_SECONDS * (fps or 30)) + 1], anchors)
-    beat = find_beats(np.linalg.norm(long_axis(path), axis=-1))[0]
-    return beat.end_diastole, beat.last, path[beat.end_diastole]
+    length = np.linalg.norm(long_axis(path), axis=-1)
+    beat = find_beats(length)[0]
+    # A beat that runs to the end of the clip may take in the start of the next.
+    last = beat.end_systole + int(length[beat.end_systole : beat.last + 1].argmax())
+    return beat.end_diastole, last, path[beat.end_diastole]
