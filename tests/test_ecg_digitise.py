@@ -11,7 +11,7 @@ from cardio_dl.data.datasets.ecg_phantom import truth
 from cardio_dl.ecg.beats import BEFORE, find_beats, heart_rate
 from cardio_dl.ecg.copies import first_copies, signature
 from cardio_dl.ecg.digitise import SAMPLES, digitise
-from cardio_dl.ecg.features import Summary, wave_bounds, wave_sizes
+from cardio_dl.ecg.features import RHYTHM_FEATURES, Summary, wave_bounds, wave_sizes
 from cardio_dl.ecg.layout import LEADS
 from cardio_dl.ecg.simulate import draw_sheet
 from cardio_dl.errors import InputError, Rejected
@@ -82,6 +82,7 @@ def test_wave_sizes_match_the_signal(rows):
     for beat in truth(3)[2]:
         lifted[1, 1000:1500] += 0.3 * (np.abs(np.arange(1000, 1500) - beat - 28) < 16)
     before, after = Summary.of(rows), Summary.of(lifted)
+    assert len(before.rhythm) == RHYTHM_FEATURES
     bounds = wave_bounds(before.typical, before.rate)
     plain, raised = (wave_sizes(summary.typical, bounds) for summary in (before, after))
     expected = [0.3 * (lead == "V2") for lead in LEADS]

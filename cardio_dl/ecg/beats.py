@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from cardio_dl.ecg.digitise import LABEL_SAMPLES, PANEL_SAMPLES, RATE_HZ, SAMPLES
-from cardio_dl.ecg.layout import COLUMNS, PANELS
+from cardio_dl.ecg.layout import COLUMNS
 from cardio_dl.errors import Rejected
 
 BEFORE, AFTER = 60, 100  # samples of a typical beat on either side of the middle of its QRS
@@ -19,20 +19,27 @@ _MAX_SHIFT = 6
 def smooth(signals: np.ndarray, seconds: float) -> np.ndarray:
     """Gaussian low-pass along the rows of (rows, samples), with a sigma of `seconds`."""
     kernel = cv2.getGaussianKernel(int(6 * seconds * RATE_HZ) | 1, seconds * RATE_HZ, cv2.CV_32F)
-    return cv2.filter2D(signals.astype(np.float32), -1, kernel.T, borderType=cv2.BORDER_REPLICATE)
+    return cv2.filter2D(signals.astype(np.float32), -1, kernel.T, borderType=cv2.BORDER_REFLECT)
+
+
+def _band(rows: np.ndarray, fine: float, coarse: float, pieces: int) -> np.ndarray:
+    """Band-pass each of a row's `pieces` alone, so that the step between two leads is no wave."""
+    cut = rows.reshape(len(rows) * pieces, -1)
+    return (smooth(cut, fine) - smooth(cut, coarse)).reshape(rows.shape)
 
 
 def find_beats(rows: np.ndarray) -> np.ndarray:
     """Sample numbers of the QRS complexes. All four rows vote, since they are simultaneous."""
-    band = smooth(rows, 0.008) - smooth(rows, 0.035)
+    band = np.vstack([_band(rows[:-1], 0.008, 0.035, COLUMNS), _band(rows[-1:], 0.008, 0.035, 1)])
     if np.ptp(band, axis=1).max() < _MIN_QRS_MV:
         raise Rejected("The traces are flat: no heartbeat was found.")
-    energy = np.sqrt(smooth(band**2, 0.025).sum(axis=0)).reshape(COLUMNS, PANEL_SAMPLES)
+    power = (band**2).sum(axis=0).reshape(COLUMNS, PANEL_SAMPLES)
     # Chest leads are larger than limb leads, so each column is measured against its own beats.
-    energy = (energy / (np.percentile(energy, 96, axis=1, keepdims=True) + 1e-6)).ravel()
+    power /= np.percentile(smooth(power, 0.025), 96, axis=1, keepdims=True) + 1e-9
+    energy = np.sqrt(smooth(power.reshape(1, -1), 0.025)[0])
     widest = cv2.dilate(energy[None], np.ones((1, 2 * _REFRACTORY + 1), np.uint8))[0]
     peaks = np.flatnonzero((energy == widest) & (energy > 0.25))
-    peaks = peaks[(peaks > _EDGE) & (peaks < SAMPLES - _EDGE)]
+    peaks = peaks[(peaks > _REFRACTORY // 2) & (peaks < SAMPLES - 2 * _EDGE)]
     if len(peaks) >= _MIN_BEATS:
         peaks = _without_other_waves(peaks, energy[peaks])
     if len(peaks) < _MIN_BEATS:
@@ -47,7 +54,8 @@ def _without_other_waves(peaks: np.ndarray, heights: np.ndarray) -> np.ndarray:
         return peaks[strong]
     usual = np.median(np.diff(peaks[strong]))
     for weak in sorted(np.flatnonzero(~strong), key=lambda index: -heights[index]):
-        strong[weak] = np.abs(peaks[strong] - peaks[weak]).min() > 0.75 * usual
+        between = strong[:weak].any() and strong[weak:].any()
+        strong[weak] = between and np.abs(peaks[strong] - peaks[weak]).min() > 0.75 * usual
     return peaks[strong]
 
 
@@ -77,8 +85,7 @@ def typical_beats(rows: np.ndarray, beats: np.ndarray) -> np.ndarray:
     Zero is the level just before the QRS. Samples under a lead's name or in another panel are left
     out.
     """
-    leads = smooth(rows[: len(PANELS)], 0.005)
-    leads = leads - smooth(leads, 0.5)
+    leads = _band(rows[:-1], 0.005, 0.5, COLUMNS)
     times = beats[:, None] + np.arange(-BEFORE, AFTER)
     cut = windows(leads, beats, BEFORE, AFTER)
     typical = []

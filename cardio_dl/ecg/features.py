@@ -16,6 +16,7 @@ TERRITORIES = {
     "anterior": ("V2", "V3", "V4"),
     "lateral": ("I", "aVL", "V5", "V6"),
 }
+RHYTHM_FEATURES = 12
 
 _TERRITORY_MEANS = np.array([[(n in t) / len(t) for n in LEADS] for t in TERRITORIES.values()])
 # aVR and V1 look into the cavity, so their normal waves resemble an infarct's.
@@ -40,7 +41,7 @@ class Summary:
         return cls(beats, heart_rate(beats), typical, rhythm_features(rows[-1], beats))
 
     def features(self) -> dict[str, float]:
-        """Rhythm first, then morphology."""
+        """The `RHYTHM_FEATURES` of rhythm first, then those of morphology."""
         return self.rhythm | morphology_features(self.typical, self.rate)
 
 
@@ -58,8 +59,7 @@ def rhythm_features(strip: np.ndarray, beats: np.ndarray) -> dict[str, float]:
 
     features = {
         "log_rate": np.log(rate),
-        "over_90": np.tanh((rate - 90) / 5),
-        "over_100": np.tanh((rate - 100) / 4),
+        **{f"over_{edge}": np.tanh((rate - edge) / 5) for edge in (80, 90, 95, 100)},
         "under_60": np.tanh((60 - rate) / 4),
         "rr_spread": np.log(intervals.std() + 0.02),
         "rr_usual_step": np.log(np.median(steps) + 0.02),

@@ -33,7 +33,7 @@ class UnreadLayout(Rejected):
 
 @dataclass(frozen=True)
 class Layout:
-    """In grid pixels: where time starts, the length of 10 s, each row's resting height, the gain."""
+    """In grid pixels: where time starts, the length of 10 s, the rows' heights, the gain."""
 
     start: float
     length: float

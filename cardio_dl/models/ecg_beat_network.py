@@ -40,7 +40,7 @@ class BeatNetwork(nn.Module):
         compressed = waves.sign() * torch.log1p(waves.abs() / 0.1)
         leads = self.mix(self.encode(torch.cat([compressed, 4 * waves / height], -1)) + self.lead)
         shape = torch.cat([leads.amax(1), leads.mean(1), leads.flatten(1) / 2], 1)
-        measured = 0.3 * functional.dropout(morphology, 0.5, self.training)
+        measured = 0.2 * functional.dropout(morphology, 0.5, self.training)
         return self.judge(
             torch.cat([self.dropout(shape), self.rhythm(rhythm), rhythm, measured], 1)
         )

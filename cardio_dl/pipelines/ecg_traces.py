@@ -12,7 +12,7 @@ from cardio_dl.data.ecg_augment import resampled, varied_beats
 from cardio_dl.data.ecg_readings import read_rows, readable
 from cardio_dl.data.splits import group_names, inner_split
 from cardio_dl.ecg.digitise import digitise
-from cardio_dl.ecg.features import Summary
+from cardio_dl.ecg.features import RHYTHM_FEATURES, Summary
 from cardio_dl.ecg.layout import LEADS
 from cardio_dl.ecg.reading import Reading
 from cardio_dl.errors import InputError
@@ -53,8 +53,9 @@ class EcgTraces(Pipeline):
 
     head: dict[str, Any]
     model: dict[str, Any]
-    use: str = "both"
+    use: str = "head"
     rhythm_weight: float = 3.0
+    oddness_weight: float = 0.7
     image: EcgSiamese | None = None
 
     def __post_init__(self) -> None:
@@ -74,12 +75,13 @@ class EcgTraces(Pipeline):
             self.image, _ = workspace.fitted(self.image, cohort)
             vectors = np.hstack([vectors, [self.image.embed_file(s.path) for s in known]])
 
-        ordinary = [summaries[s.id] for s in known if s.label == "normal"] or [*summaries.values()]
-        self.ordinary_beats = np.median([summary.typical for summary in ordinary], axis=0)
-        self.ordinary_rhythm = np.median([[*s.rhythm.values()] for s in ordinary], axis=0)
+        normal = np.array([sample.label == "normal" for sample in known])
+        normal |= not normal.any()
+        beats = np.array([summary.typical for summary in summaries.values()])
+        self.ordinary_beats = np.median(beats[normal], axis=0)
+        self.ordinary = np.median(vectors[normal], axis=0)
         self.scaling = Scaling.fit(vectors, standardise=True)
-        self.scaling.spread[: len(self.ordinary_rhythm)] /= self.rhythm_weight
-        vectors = self.scaling(vectors)
+        vectors = np.array([self._scaled(vector) for vector in vectors])
 
         score = None
         if self.use != "head":
@@ -103,7 +105,7 @@ class EcgTraces(Pipeline):
         from cardio_dl.models.classification import ClassificationModule
         from cardio_dl.models.ecg_beat_network import BeatNetwork
 
-        recipe, rhythm = self.recipe, len(self.ordinary_rhythm)
+        recipe, rhythm = self.recipe, RHYTHM_FEATURES
 
         def prepare(item: tuple[Any, ...], rng: np.random.Generator | None) -> tuple[Any, int]:
             typical, vector, label = item
@@ -119,7 +121,7 @@ class EcgTraces(Pipeline):
         train, validation = ([items[sample.id] for sample in part] for part in parts)
         drawn = resampled([label for *_, label in train], recipe.balance, workspace.seed)
         workspace.seed_torch()
-        classes, others = len(self.classes), len(self.scaling.fill) - rhythm
+        classes, others = len(self.classes), len(train[0][1]) - rhythm
         network = BeatNetwork(rhythm, others, classes, recipe.width, recipe.dropout)
         score = workspace.train(
             ClassificationModule(network, classes, recipe.learning_rate, recipe.weight_decay, True),
@@ -145,8 +147,17 @@ class EcgTraces(Pipeline):
             Reading(sheet, summary, partial(self._drivers, summary, embedding, chances)),
         )
 
+    def _scaled(self, vector: np.ndarray) -> np.ndarray:
+        """The weighted z-scores, then how far each but the rhythm's lies from ordinary.
+
+        With those distances a linear head can tell that a wave is odd in either direction.
+        """
+        rhythm, shape = np.split(self.scaling(vector), [RHYTHM_FEATURES])
+        oddness = np.abs(shape - self.scaling(self.ordinary)[RHYTHM_FEATURES:]).clip(max=3)
+        return np.r_[self.rhythm_weight * rhythm, shape, self.oddness_weight * oddness]
+
     def _chances(self, typical: np.ndarray, vector: np.ndarray) -> np.ndarray:
-        scaled, votes = self.scaling(vector), []
+        scaled, votes = self._scaled(vector), []
         if self.use != "head":
             votes.append(
                 softmax(self.network(_network_input(typical, scaled)[None]).astype(float))[0]
@@ -160,9 +171,7 @@ class EcgTraces(Pipeline):
         self, summary: Summary, embedding: np.ndarray, chances: np.ndarray
     ) -> dict[str, float]:
         """See `Reading.drivers`. Ordinary is the median of the normal training sheets."""
-        changed = {
-            "rhythm": replace(summary, rhythm=dict(zip(summary.rhythm, self.ordinary_rhythm)))
-        }
+        changed = {"rhythm": replace(summary, rhythm=dict(zip(summary.rhythm, self.ordinary)))}
         for number, lead in enumerate(LEADS):
             typical = summary.typical.copy()
             typical[number] = self.ordinary_beats[number]
@@ -186,7 +195,7 @@ class EcgTraces(Pipeline):
             "classes": self.classes,
             "scaling": {name: values.tolist() for name, values in vars(self.scaling).items()},
             "ordinary_beats": self.ordinary_beats.astype(float).round(3).tolist(),
-            "ordinary_rhythm": self.ordinary_rhythm.tolist(),
+            "ordinary": self.ordinary.tolist(),
         }
         write_json(folder / "traces.json", state)
         if self.use != "head":
@@ -201,7 +210,7 @@ class EcgTraces(Pipeline):
         self.classes = state["classes"]
         self.scaling = Scaling(**{name: np.array(v) for name, v in state["scaling"].items()})
         self.ordinary_beats = np.array(state["ordinary_beats"])
-        self.ordinary_rhythm = np.array(state["ordinary_rhythm"])
+        self.ordinary = np.array(state["ordinary"])
         if self.use != "head":
             self.network = Network((folder / "beats.onnx").read_bytes())
         if self.use != "network":

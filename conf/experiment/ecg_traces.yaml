@@ -4,7 +4,7 @@ defaults:
   - override /data: ecg_phantom
   - override /model: ecg_beats
 
-use: both  # head, network, or their average
+use: head  # or network, or both with their probabilities averaged
 
 head:
   scale: false  # the pipeline standardises, and weights the rhythm
@@ -15,3 +15,4 @@ pipeline:
   head: ${head}
   model: ${model}
   rhythm_weight: 3.0
+  oddness_weight: 0.7  # of each feature's distance from that of normal sheets

@@ -8,7 +8,7 @@ height: ${simulated_or:128,192}
 backbone: resnet18
 neck: panels
 class_weight: 1.0
-epochs: 10
+epochs: ${simulated_or:6,12}
 batch_size: 16
 learning_rate: 1e-3
 weight_decay: 0.05
