@@ -1,5 +1,6 @@
 """From a wall mask to its borders, and from a border to the AHA segments."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -100,6 +101,10 @@ def trace_wall(mask: np.ndarray) -> Wall | None:
     cover = len(hit) / len(span)
     if cover < _LEAST_COVER or len(span) < _RAYS / 2:
         return None
+    # A ray beside a gap may only graze the wall.
+    hit = hit[np.convolve(~np.isin(span, hit), np.ones(5), "same")[hit - hit[0]] == 0]
+    if not len(hit):
+        return None
     crossings = rays[hit % _RAYS]
     radius = np.interp(span, hit, crossings @ radii / crossings.sum(1))
     rough = centre + _DIRECTIONS[span % _RAYS] * radius[:, None]
@@ -140,21 +145,22 @@ def _borders(
     mask: np.ndarray, middle: np.ndarray, thickness: float
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Measure across the wall from a rough mid-line, and along it past the line's two ends."""
-    # Rays meet the ends at a slant, so the line is trusted only a little way short of them.
-    middle = middle[2:-2]
+    # Rays meet an end at a slant, so the line is trusted only a little way short of one.
+    margin = min(math.ceil(0.8 * thickness * POINTS / lengths(middle)[-1]), POINTS // 8)
+    middle = middle[margin:-margin]
     across = np.linspace(-1.3, 1.3, 33) * thickness
     outward = normals(middle)
-    profiles = np.clip(
-        2 * sample(mask, middle[:, None] + outward[:, None] * across[:, None]) - 0.5, 0, 1
-    )
+    profiles = _firm(sample(mask, middle[:, None] + outward[:, None] * across[:, None]))
     widths = profiles.sum(1) * (across[1] - across[0])
-    solid = np.flatnonzero(widths > 0.4 * thickness)
+    beside_a_gap = np.convolve(widths < 0.4 * thickness, np.ones(5), "same")
+    solid = np.flatnonzero(beside_a_gap == 0)
     if len(solid) < len(middle) / 2:
         return None
     shifts = profiles[solid] @ across / profiles[solid].sum(1)
-    known = _at(np.arange(len(middle)), solid, np.column_stack([shifts, widths[solid]]))
-    middle = smoothed(middle + outward * known[:, :1], 1.0)
-    half = normals(middle) * smoothed(known[:, 1:], 1.5) / 2
+    found = np.column_stack([middle[solid] + outward[solid] * shifts[:, None], widths[solid]])
+    bridged = _at(np.arange(solid[0], solid[-1] + 1), solid, found)
+    middle = smoothed(bridged[:, :2], 1.0)
+    half = normals(middle) * smoothed(bridged[:, 2:], 1.5) / 2
     start, end = (_tip(mask, line, thickness) for line in (middle, middle[::-1]))
     middle = np.vstack([start, middle, end])
     half = np.vstack([half[0], half, half[-1]])
@@ -168,7 +174,12 @@ def _tip(mask: np.ndarray, line: np.ndarray, thickness: float) -> np.ndarray:
     steps = np.linspace(0, 3 * thickness, 40)
     lanes = np.array([-0.2, 0, 0.2])[:, None, None] * thickness * heading[::-1] * (1, -1)
     inside = sample(mask, line[0] + lanes + steps[:, None] * heading).mean(0)
-    return line[0] + heading * steps[1] * np.clip(2 * inside - 0.5, 0, 1).sum()
+    return line[0] + heading * steps[1] * _firm(inside).sum()
+
+
+def _firm(chance: np.ndarray) -> np.ndarray:
+    """Steeper about one half, so that a sum of chances measures a length."""
+    return np.clip(2 * chance - 0.5, 0, 1)
 
 
 def nearest_segment(wall: Wall, points: np.ndarray) -> np.ndarray:

@@ -14,6 +14,8 @@ _FALL, _RISE = 0.4, 0.28
 _WHOLE_FALL = 0.72
 # How far from its starting size, as a share of its fall, a beat may end.
 _CLOSURE = 0.45
+# A clip that closes on a fall of this share has run on into the next systole.
+_ONSET = 0.15
 
 
 @dataclass(frozen=True)
@@ -73,15 +75,10 @@ def _falls(size: np.ndarray) -> list[tuple[int, int]]:
 
 
 def _end_diastole(size: np.ndarray, top: int, trough: int) -> int:
-    """The fullest frame shortly before the fall, or the one before if that is nearly as full.
-
-    The ventricle stays full from the R wave until the aortic valve opens.
-    """
+    """The fullest frame shortly before the fall. Drift can make an earlier one look fuller."""
     halfway = top + int(np.argmax(size[top : trough + 1] < (size[top] + size[trough]) / 2))
-    start = max(halfway - max(4, trough - halfway + 1), 0)
-    frame = start + int(size[start:halfway].argmax())
-    level = size[frame] - 0.15 * (size[top] - size[trough])
-    return frame - 1 if frame and size[frame - 1] > level else frame
+    start = max(halfway - max(4, trough - halfway + 2), 0)
+    return start + int(size[start:halfway].argmax())
 
 
 def _last_beat(
@@ -93,6 +90,9 @@ def _last_beat(
 ) -> Beat | None:
     last = len(size) - 1
     fall = size[start] - size[trough]
+    peak = trough + int(size[trough:].argmax())
+    if size[peak] - size[last] > _ONSET * fall and size[start] - size[peak] < _CLOSURE * fall:
+        return Beat(start, trough, peak, start)
     # After a whole beat, a mere stub of the next adds nothing.
     reach = (start - earlier[-1].end_diastole) // 3 if earlier else start
     alike = [
