@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.ecg_fidelity import decibels
 from cardio_dl.data.datasets.ecg_phantom import truth
 from cardio_dl.ecg.beats import BEFORE, find_beats, heart_rate
 from cardio_dl.ecg.copies import first_copies, signature
@@ -20,11 +21,6 @@ from cardio_dl.io.sheets import read_sheet
 
 def printed(rows, **options):
     return cv2.cvtColor(draw_sheet(rows, **options), cv2.COLOR_RGB2GRAY)
-
-
-def decibels(found, rows):
-    """A printout has no absolute zero, so each row's mean is left out."""
-    return 10 * np.log10(rows.var(axis=1).sum() / (found - rows).var(axis=1).sum())
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,7 @@ import pytest
 import torch
 from PIL import Image
 
+from benchmarks.ecg_fidelity import altered, rate_errors
 from cardio_dl import api
 from cardio_dl.api.ecg_classes import add_class
 from cardio_dl.cli.main import main
@@ -16,6 +17,7 @@ from cardio_dl.data.splits import train_test
 from cardio_dl.ecg.simulate import draw_sheet
 from cardio_dl.errors import InputError
 from cardio_dl.io.tables import read_csv
+from cardio_dl.models.onnx import Network, export
 from cardio_dl.models.twin import Twin, paper_trunk
 from cardio_dl.models.twin_training import balanced_pair_loss
 from cardio_dl.pipelines.ecg_siamese import EcgSiamese
@@ -127,8 +129,6 @@ def test_similarity_is_symmetric_and_greatest_for_the_same_picture(neck):
 
 
 def test_grad_cam_agrees_with_autograd(cohort, twin):
-    from cardio_dl.models.onnx import Network, export
-
     reading = twin.predict(cohort.samples[0]).detail
     picture = reading.sheet.thumbnail(*twin.size)[None, None].astype(np.float32) / 255
     maps = torch.tensor(twin.trunk(picture), requires_grad=True)
@@ -188,3 +188,15 @@ def test_the_shipped_model_explains_and_exports(tmp_path):
     shown = [(float(row["seconds"]), float(row["V2"])) for row in traces if row["V2"]]
     assert (shown[0][0], shown[-1][0]) == (5, 7.495)
     assert np.corrcoef([mv for _, mv in shown], rows[1, 1000:1500])[0, 1] > 0.97
+
+
+def test_real_heart_rates_match_the_printed_ones(real_data):
+    assert sum(error <= 3 for error in rate_errors(real_data("ecg-sheets"))) >= 28
+
+
+def test_real_sheets_keep_their_class_however_they_are_saved(real_data, tmp_path):
+    model = load_model("ecg-mi")
+    for folder in sorted(real_data("ecg-sheets").iterdir()):
+        sheet = min(folder.glob("*.jpg"))
+        rows = api.predict([sheet, *altered(sheet, tmp_path)], model=model)
+        assert {(row["status"], row["label"]) for row in rows} == {("ok", rows[0]["label"])}

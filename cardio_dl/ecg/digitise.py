@@ -27,6 +27,7 @@ PANEL_SAMPLES = SAMPLES // COLUMNS
 LABEL_SAMPLES = LABEL_MM * RATE_HZ // MM_PER_SECOND
 
 _MAX_LIMB_RESIDUAL = 0.3
+_NOISE_MV = 0.015
 
 
 @dataclass(frozen=True)
@@ -108,4 +109,4 @@ def limb_residual(rows: np.ndarray) -> float:
     """
     leads = {name: mv[LABEL_SAMPLES:-5] for name, mv in panels(rows).items()}
     sums = ([leads["I"], -leads["II"], leads["III"]], [leads["aVR"], leads["aVL"], leads["aVF"]])
-    return float(max(np.sum(t, axis=0).std() / (np.std(t, axis=1).sum() + 1e-6) for t in sums))
+    return float(max(np.sum(t, axis=0).std() / (np.std(t, axis=1).sum() + _NOISE_MV) for t in sums))
