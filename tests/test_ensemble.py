@@ -1,10 +1,13 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from cardio_dl.cli import evaluate, train
 from cardio_dl.data.cohort import Cohort, Sample
 from cardio_dl.errors import InputError, Rejected
+from cardio_dl.io.storage import read_json
 from cardio_dl.pipelines.base import Prediction
 from cardio_dl.pipelines.ensemble import Ensemble
 
@@ -81,3 +84,22 @@ def test_members_are_decoders_pairs_or_named_models():
 def test_wrong_settings_get_a_message(settings, message):
     with pytest.raises(InputError, match=message):
         Ensemble(**{"members": ["pan"], "model": MODEL} | settings)
+
+
+def test_a_trained_ensemble_scores_an_outside_cohort(tmp_path):
+    own = ["data.patients=10", "data.beats=1.2", "trainer.max_epochs=6"]
+    members = ["members=[fast,small]", "+model@segmenters.small=fast"]
+    members += [f"segmenters.{name}.recipe.size=64" for name in ("fast", "small")]
+    members += ["segmenters.small.widths=[16,24,32,48]"]
+    train.main(["experiment=mi_ensemble", *own, *members, "fold=all", f"output={tmp_path}"])
+    (model,) = tmp_path.glob("mi_ensemble/*/foldall/model")
+    weights = read_json(model / "state/features/weights.json")["peak_l1_apical_septal"]
+    members = sorted(model.glob("state/features/member*/wall/inner_scores.json"))
+    ious = np.array([read_json(path)["iou_apical_septal"] for path in members])
+    assert weights == pytest.approx(ious / ious.sum())
+
+    outside = ["data=phantom", "data.patients=4", "data.seed=1", f"output={tmp_path}/outside"]
+    evaluate.main([f"model={model}", *outside])
+    metrics = read_json(tmp_path / "outside/metrics.json")
+    assert (metrics["patients"], metrics["failed"]) == (4, 0)
+    assert metrics["iou"] > 0.6
