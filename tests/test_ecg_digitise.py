@@ -123,6 +123,7 @@ def test_what_is_no_standard_sheet_is_rejected_with_the_reason(rows, page):
         (blank, "blank"),
         (page[:1160], "3 rows"),
         (np.vstack([page[:1160], page[280:1480]]), "7 rows"),
+        (np.vstack([page, page]), "more than one grid"),
         (page[:, :1400], "mm long"),
         (printed(rows[[0, 2, 1, 3]]), "limb leads"),
         (printed(rows[[3, 3, 3, 3]]), "limb leads"),

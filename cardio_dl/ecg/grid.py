@@ -137,7 +137,10 @@ def _extent(response: np.ndarray, square: float) -> tuple[int, int]:
     start, stop = longest_stretch(smooth > 0.5 * usual, bridge=int(6 * square))
     # A crudely shrunk grid fades in bands, so a faint one that goes on for a square counts too.
     first, last = longest_stretch(smooth > 0.15 * usual, bridge=int(1.5 * square))
-    return first if first < start - square else start, last if last > stop + square else stop
+    start, stop = first if first < start - square else start, last if last > stop + square else stop
+    if (np.r_[smooth[:start], smooth[stop:]] > 0.5 * usual).sum() > (stop - start) / 2 > 6 * square:
+        raise Rejected("This picture holds more than one grid. Give one ECG sheet to a file.")
+    return start, stop
 
 
 def longest_stretch(present: np.ndarray, bridge: int) -> tuple[int, int]:

@@ -59,7 +59,7 @@ def find_layout(strokes: Strokes, grey: np.ndarray) -> Layout:
     if expected * 1.015 < stop - start < expected + reach:  # a pulse is joined to the traces
         start, stop = (start, start + expected) if after else (stop - expected, stop)
     if abs((stop - start) / expected - 1) > _LENGTH_TOLERANCE:
-        raise UnreadLayout(f"the traces are {(stop - start) / PX_PER_MM:.0f} mm long")
+        raise UnreadLayout(f"the traces are not {SECONDS * MM_PER_SECOND} mm long")
 
     pulse_mm = (before or after or 10 * PX_PER_MM) / PX_PER_MM
     gain = _GAINS_MM_PER_MV[np.abs(np.log(_GAINS_MM_PER_MV / pulse_mm)).argmin()]

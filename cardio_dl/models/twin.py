@@ -1,6 +1,8 @@
 """The twin network: one encoder for both pictures of a pair, and a learned similarity."""
 
+from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import nn
@@ -43,7 +45,7 @@ class TimmTrunk(nn.Module):
                     f"model.backbone={name} has no feature map model.stage={stage}. Choose a lower "
                     "stage, or a convolutional network such as resnet18."
                 ) from error
-        config = self.network.pretrained_cfg
+        config: Any = self.network.pretrained_cfg
         self.mean, self.spread = sum(config["mean"]) / 3, sum(config["std"]) / 3
 
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:
@@ -75,7 +77,11 @@ class _Lstm(nn.Module):
             return self.lstm(maps.float().flatten(1, 2).transpose(1, 2))[0].mean(1)
 
 
-_NECKS = {"flatten": lambda *_: nn.Flatten(), "panels": _Panels, "lstm": _Lstm}
+_NECKS: dict[str, Callable[..., nn.Module]] = {
+    "flatten": lambda *_: nn.Flatten(),
+    "panels": _Panels,
+    "lstm": _Lstm,
+}
 
 
 class Twin(nn.Module):
@@ -90,7 +96,13 @@ class Twin(nn.Module):
             raise InputError(f"model.neck={neck} must be one of {', '.join(_NECKS)}.")
         self.trunk = trunk
         with torch.no_grad():
-            maps = trunk.eval()(torch.zeros(1, 1, *size))
+            try:
+                maps = trunk.eval()(torch.zeros(1, 1, *size))
+            except (AssertionError, RuntimeError) as error:
+                raise InputError(
+                    f"This network cannot take the picture ({error}). "
+                    "Change model.width and model.height, or model.layers."
+                ) from error
             gather = _NECKS[neck](*maps.shape[1:])
             self.neck = nn.Sequential(gather, nn.Linear(gather(maps).shape[1], embedding))
         # It starts as a distance, so that the first steps already pull a class together.

@@ -75,10 +75,6 @@ class EcgSiamese(Pipeline):
         except TypeError as error:
             raise InputError(f"model does not describe a twin network: {error}") from error
         self.size = self.recipe.width, self.recipe.height
-        if not self.recipe.backbone and not 0 < 2**self.recipe.layers <= min(self.size):
-            raise InputError(
-                f"model.layers={self.recipe.layers} is too many for the picture's size."
-            )
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
         from cardio_dl.data.modules import ArrayDataModule

@@ -132,7 +132,7 @@ def _with_copies_joined(cohort: Cohort, originals: list[Sample], keep: bool) -> 
     members = defaultdict(list)
     for name, group in group_of.items():
         members[group].append(name)
-    kept = {}
+    kept: dict[object, Sample] = {}
     for sample, original in zip(cohort, originals):
         own, joined = group_of[sample.id], group_of[original.id]
         if own != joined:
