@@ -3,10 +3,10 @@
 import numpy as np
 
 from cardio_dl.echo import motion
-from cardio_dl.echo.contour import SPANS, Wall, lengths, normals
+from cardio_dl.echo.contour import Wall, lengths
 
-# Wider spans around each segment. Strain over them is steadier than over the segment alone.
-_REGIONS = np.transpose([(0, 12), (8, 22), (18, 33), (37, 52), (48, 62), (58, 70)])
+# The first and last points of a wider region around each segment, where measures are steadier.
+_FIRST, _LAST = np.transpose([(0, 12), (8, 22), (18, 34), (36, 52), (48, 62), (58, 70)])
 
 
 def end_systole(track: np.ndarray) -> int:
@@ -18,35 +18,35 @@ def measure_beat(track: np.ndarray, full: Wall, empty: Wall) -> dict[str, np.nda
     """Scalars for the ventricle, and (6,) arrays for its segments, all in percent.
 
     `track` is the tissue, (steps, POINTS, 2), from end-diastole. `full` and `empty` are the walls
-    found at end-diastole and end-systole. Flow sees the wall shorten along itself, and the
-    outlines see it close in on the cavity. Distances are in end-diastolic ventricle lengths.
+    found at end-diastole and end-systole. Flow sees the wall shorten along itself, and outlines
+    see it close in on the cavity. Their errors differ, so some measures take the mean of the two.
     """
     systole = end_systole(track)
-    unit = np.linalg.norm(motion.long_axis(track[0])) / 100
     along = lengths(track)
-    regions = along[:, _REGIONS[1]] - along[:, _REGIONS[0]]
-    moved = track[systole] - track[0]
+    regions = along[:, _LAST] - along[:, _FIRST]
     outlines = np.stack([full.inner, empty.inner])
-    strain = motion.strain(track)
+    fused = (outlines + track[[0, systole]]) / 2
     return {
-        "ejection_fraction": _emptied(outlines),
-        "tracked_emptying": _emptied(track[[0, systole]]),
-        "global_strain": 100 * (along[systole, -1] / along[0, -1] - 1),
-        "strain": strain[systole],
-        "regional_strain": 100 * (regions[systole] / regions[0] - 1),
-        "displacement": motion.displacement(track)[systole] / unit,
-        "inward_motion": _by_segment(((moved.mean(0) - moved) * normals(track[0])).sum(1)) / unit,
-        "excursion": 100 * motion.peak_over_gap(outlines),
+        "ejection_fraction": -_change(motion.cavity_volume(outlines)),
+        "global_strain": _change(along[[0, systole], -1]),
+        "strain": motion.strain(track)[systole],
+        "displacement": motion.relative_displacement(track)[systole],
         "time_to_peak": 100 * regions.argmin(0) / (len(track) - 1),
-        "thickness": _by_segment(np.linalg.norm(full.outer - full.inner, axis=1)) / unit,
-        "cavity_width": _by_segment(np.linalg.norm(empty.inner - empty.inner[::-1], axis=1)) / unit,
+        "regional_strain": _change(regions[[0, systole]]),
+        "regional_emptying": -_change(_wedges(fused)),
+        "excursion": motion.relative_displacement(fused)[1],
     }
 
 
-def _emptied(borders: np.ndarray) -> np.ndarray:
-    before, after = motion.cavity_volume(borders)
-    return 100 * (1 - after / before)
+def _change(pair: np.ndarray) -> np.ndarray:
+    return 100 * (pair[1] / pair[0] - 1)
 
 
-def _by_segment(values: np.ndarray) -> np.ndarray:
-    return np.array([values[first : last + 1].mean() for first, last in SPANS])
+def _wedges(borders: np.ndarray) -> np.ndarray:
+    """The area between each region and the middle of its border, (borders, 6).
+
+    The middle moves with the heart, so a region that is only dragged along does not empty.
+    """
+    x, y = np.moveaxis(borders - borders.mean(1, keepdims=True), -1, 0)
+    swept = np.cumsum(np.abs(x * np.roll(y, 1, 1) - y * np.roll(x, 1, 1)), 1) / 2
+    return swept[:, _LAST] - swept[:, _FIRST]

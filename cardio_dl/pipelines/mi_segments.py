@@ -19,9 +19,9 @@ from cardio_dl.pipelines.mi_detector import Measured, MiDetector, mi_chance
 class MiSegments(MiDetector):
     """The segment head is shared by all segments, so each recording gives it six examples.
 
-    It sees a segment's measurements as deviations from what is usual in that place, and those of
-    the whole ventricle. The patient's head sees the latter, and the worst segment's log-odds.
-    Without segment labels there is no segment head.
+    It sees the measurements of a segment and its neighbours, as deviations from what is usual in
+    those places, and those of the whole ventricle. The patient's head sees the latter, and the
+    worst segment's log-odds. Without segment labels there is no segment head.
     """
 
     segment_head: dict[str, Any]
@@ -69,7 +69,10 @@ class MiSegments(MiDetector):
         return np.r_[self._deviations(one).mean(0), [one.measurements[n] for n in self.overall]]
 
     def _segment_rows(self, one: Prediction) -> np.ndarray:
-        return np.c_[self._deviations(one), np.tile(self._ventricle(one), (6, 1)), np.eye(6)]
+        own = self._deviations(one)
+        beside = np.pad(own, ((1, 1), (0, 0)), "reflect")
+        neighbours = (beside[:-2] + beside[2:]) / 2
+        return np.c_[own, neighbours, np.tile(self._ventricle(one), (6, 1)), np.eye(6)]
 
     def vector(self, found: Sequence[Prediction]) -> np.ndarray:
         parts = [self._ventricle(one) for one in found]

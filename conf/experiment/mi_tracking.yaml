@@ -7,8 +7,8 @@ pipeline:
   kind: mi_segments
   view: ${view}
   head: ${head}
-  regional: [regional_strain, displacement, inward_motion, excursion]
-  overall: [ejection_fraction, tracked_emptying, global_strain]
+  regional: [regional_strain, regional_emptying, excursion]
+  overall: [ejection_fraction, global_strain]
   features:
     kind: tracking
     rate: 15.0
