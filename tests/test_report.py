@@ -71,7 +71,7 @@ def test_a_chart_places_points_on_its_axes_and_lifts_the_pen_over_gaps():
 )
 def test_the_bulls_eye_follows_the_standard_layout(segment, degrees, radius):
     svg = bullseye({segment: 0.5}, Scale("", {0: (0, 0, 0), 1: (200, 100, 0)}, percent))
-    x, y = map(float, re.search(r'translate\(([^)]*)\)"[^>]*>50%', svg)[1].split())
+    x, y = map(float, re.search(r'translate\(([^)]*)\)"[^>]*>50<', svg)[1].split())
     assert (np.degrees(np.arctan2(-y, x)), np.hypot(x, y)) == pytest.approx(
         (degrees, radius), abs=0.2
     )

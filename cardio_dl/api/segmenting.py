@@ -14,6 +14,7 @@ from cardio_dl.api.outputs import OutputFolder, result_names
 from cardio_dl.api.workers import in_order
 from cardio_dl.errors import InputError, Rejected
 from cardio_dl.io.tables import write_csv
+from cardio_dl.pipelines.scoring import failure
 from cardio_dl.pipelines.store import Model, load_model
 
 
@@ -55,10 +56,7 @@ def _find(model: Model, pack: bool, path: Path) -> dict[str, Any]:
             raise Rejected(reason)
         wall = model.pipeline.segment(path)
     except Exception as error:
-        return row | {
-            "status": "rejected" if isinstance(error, Rejected) else "error",
-            "reason": str(error),
-        }
+        return row | failure(error, path)
     origin = {"simulated": True} if model.simulated else {}
     return row | origin | {"wall": _packed(wall) if pack else wall}
 

@@ -26,15 +26,17 @@ _SHEET_COLUMNS = 8
 _ASSUMED_FPS = 20
 
 _RISK = Scale(
-    "Probability of MI", {0: (252, 248, 220), 0.5: (245, 160, 60), 1: (85, 20, 105)}, chance
+    "Probability of MI, %", {0: (252, 248, 220), 0.5: (245, 160, 60), 1: (85, 20, 105)}, chance
 )
 # Red for healthy shortening and blue for stretching, as echo workstations draw it.
 _STRAIN = Scale(
-    "Peak strain",
+    "End-systolic strain, %",
     {-20: (190, 20, 30), -8: (248, 175, 165), 0: (250, 240, 240), 10: (50, 90, 200)},
     lambda value: percent(value / 100),
 )
-_DISPLACEMENT = Scale("Peak displacement", {0: (250, 240, 240), 15: (190, 20, 30)}, _STRAIN.text)
+_DISPLACEMENT = Scale(
+    "End-systolic displacement, %", {0: (250, 240, 240), 15: (190, 20, 30)}, _STRAIN.text
+)
 # Measurement to its title and unit.
 _SUMMARY = {
     "global_strain": ("Global longitudinal strain", "%"),
@@ -79,16 +81,14 @@ def _title(segment: Segment) -> str:
 
 
 def _segments(motion: WallMotion, measurements: Mapping[str, float]) -> list[dict[str, Any]]:
-    """A row for each segment. A value that the pipeline does not state is read off its curve."""
-    beats = [slice(first, last + 1) for first, _, last in motion.beats]
-    peaks = {"displacement": np.mean([np.fmax.reduce(motion.displacement[b]) for b in beats], 0)}
-    if motion.strain is not None:
-        peaks["strain"] = np.mean([np.fmin.reduce(motion.strain[b]) for b in beats], 0)
+    """A row for each segment. What the pipeline does not state is read off at end-systole."""
+    curves = {"displacement": motion.displacement, "strain": motion.strain}
+    read = {name: c[motion.beats[:, 1]].mean(0) for name, c in curves.items() if c is not None}
     return [
         {"segment": segment, "title": _title(segment), "color": _COLORS[index]}
         | {
             name: measurements.get(
-                f"{name}_{segment.key}", peaks[name][index] if name in peaks else math.nan
+                f"{name}_{segment.key}", read[name][index] if name in read else math.nan
             )
             for name in ("strain", "displacement", "time_to_peak", "mi")
         }
@@ -108,6 +108,8 @@ def _view(motion: WallMotion) -> dict[str, Any]:
     # Seconds, or frames counted from 1.
     times = np.arange(len(motion.frames)) / (motion.fps or 1) + (motion.fps is None)
     events = {f: name for beat in motion.beats for f, name in zip(beat, ("ED", "ES", "ED"))}
+    # A clip can end before its last beat does.
+    events.pop(len(motion.frames) - 1, None)
     curves = {"Longitudinal strain, %": motion.strain, "Displacement, %": motion.displacement}
     charts = [
         chart(
@@ -118,7 +120,7 @@ def _view(motion: WallMotion) -> dict[str, Any]:
             "Time, s" if motion.fps else "Frame",
             title,
             marks=[(times[f], name) for f, name in events.items() if f <= shown[-1]],
-            size=(560, 225 if motion.strain is not None else 460),
+            size=(560, 250 if motion.strain is not None else 460),
             legend=title.startswith("Displacement"),
         )
         for title, values in curves.items()
