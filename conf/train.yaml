@@ -10,7 +10,7 @@ defaults:
   - override hydra/hydra_logging: none
 
 output: runs
-fold: 0
+fold: 0  # or each, or all
 seed: 0
 view: a4c
 
@@ -29,6 +29,9 @@ extra:
 
 hydra:
   output_subdir: null
+  callbacks:
+    sweep:
+      _target_: cardio_dl.cli.sweep.Overseer
   run:
     dir: .
   sweep:

@@ -1,22 +1,33 @@
 """What the Hydra commands share: finding conf/, reading paths literally, and short errors."""
 
-import difflib
 import logging
 import os
 import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from cardio_dl.cli.settings import leaves, suggestion
 from cardio_dl.errors import InputError
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries conf/ inside the package; a checkout has it alongside.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 PATH_KEYS = ("data.root", "extra.root", "split.file", "output")
+_CHATTY = ("lightning.pytorch.utilities", "lightning.fabric.utilities", "huggingface_hub")
+_NOISE = (
+    "many workers",
+    "LeafSpec",
+    "exists and is not empty",
+    "unauthenticated",
+    "sync_dist=True",
+    "have no logger configured",
+    "in eval mode at the start of training",
+    "GPU available but not used",
+)
 
 
 def choices(group: str) -> list[str]:
@@ -29,12 +40,11 @@ def check_choices(argv: Sequence[str], groups: Sequence[str]) -> None:
         argument.startswith(("--config", "-cd", "-cp", "hydra.searchpath")) for argument in argv
     ):
         return
-    for group, _, values in (argument.partition("=") for argument in argv):
-        if group in groups and re.fullmatch(r"[\w,-]*", values):
+    for group, equals, values in (argument.partition("=") for argument in argv):
+        if equals and group in groups and re.fullmatch(r"[\w,-]*", values):
             known = choices(group)
             for value in (value for value in values.split(",") if value not in known):
-                close = difflib.get_close_matches(value, known, 1)
-                hint = f" Did you mean {close[0]}?" if close else ""
+                hint = suggestion(value, known)
                 raise InputError(
                     f"There is no {group} {value!r}.{hint} Choose from: {', '.join(known)}."
                 )
@@ -49,19 +59,42 @@ def _quoted(argument: str, keys: Sequence[str]) -> str:
     key, _, value = argument.partition("=")
     if key.lstrip("+") not in keys or value in ("", "null") or value[0] == value[-1] in "'\"":
         return argument
+    value = str(Path(value).expanduser()) if value.startswith("~/") else value
     value = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
     # Inside quotes, backslashes are literal unless they come before a quote.
     return "{}='{}'".format(key, re.sub(r"(\\*)('|$)", r"\1\1\2", value).replace("'", r"\'"))
 
 
-def plain(config: Any) -> Any:
-    """A config node as dicts and lists, with every interpolation resolved."""
+def plain(config: Any, missing: bool = False) -> Any:
+    """A config node as dicts and lists, with every interpolation resolved.
+
+    With `missing`, a value that the user has yet to give is no error.
+    """
     from omegaconf import OmegaConf, errors
 
     try:
-        return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        return OmegaConf.to_container(config, resolve=True, throw_on_missing=not missing)
     except errors.MissingMandatoryValue as error:
         raise InputError(f"Add {error.full_key}=... to the command.") from error
+    except errors.OmegaConfBaseException as error:
+        raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}.") from error
+
+
+def defaults_of(config_name: str, overrides: Sequence[str]) -> Any:
+    """The config with the groups that `overrides` choose, and none of their other changes."""
+    import hydra
+    from hydra.core.global_hydra import GlobalHydra
+
+    groups = GlobalHydra.instance().config_loader().list_groups("")
+    chosen = [o for o in overrides if re.split("[=@]", o.lstrip("+"))[0] in groups and "{" not in o]
+    return hydra.compose(config_name, [choice.partition(",")[0] for choice in chosen])
+
+
+class _Stderr(logging.Handler):
+    """Looks the stream up each time, since a progress bar swaps it to keep lines above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        sys.stderr.write(f"{self.format(record)}\n")
 
 
 def prepare_process() -> None:
@@ -73,13 +106,28 @@ def prepare_process() -> None:
     )
     log = logging.getLogger("cardio_dl")
     if not log.handlers:
-        log.addHandler(logging.StreamHandler())
+        log.addHandler(_Stderr())
     log.setLevel(logging.INFO)
     log.propagate = False
-    for chatty in ("lightning.pytorch.utilities", "lightning.fabric.utilities", "huggingface_hub"):
+    for chatty in _CHATTY:
         logging.getLogger(chatty).setLevel(logging.ERROR)
-    for noise in ("many workers", "LeafSpec", "exists and is not empty", "unauthenticated"):
-        warnings.filterwarnings("ignore", f".*{noise}")
+    warnings.filterwarnings("ignore", f"(?s).*({'|'.join(_NOISE)})")
+    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
+    # OpenCV would take every core, whatever share a launcher gave this job.
+    if threads := os.environ.get("OMP_NUM_THREADS"):
+        os.environ.setdefault("OPENCV_FOR_THREADS_NUM", threads)
+
+
+def explained(error: BaseException) -> str | None:
+    """One message for an error that the user can put right. None for a fault in the program."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno:
+        where = f"{error.filename}: " if error.filename else ""
+        return f"{where}{error.strerror}. Fix that, and run the same command again."
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+        return "Out of memory. Lower model.recipe.batch_size, or run fewer jobs at once."
+    return None
 
 
 @contextmanager
@@ -87,21 +135,73 @@ def short_errors() -> Iterator[None]:
     """End with one message, not a traceback, when the user's input is at fault."""
     try:
         yield
-    except InputError as error:
-        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        print("Interrupted. The same command resumes.", file=sys.stderr)
+        sys.exit(130)
+    except Exception as error:
+        if message := explained(error):
+            sys.exit(f"Error: {message}")
+        raise
 
 
 def launch(job: Callable[[Any], object], config_name: str, argv: Sequence[str]) -> None:
     """Run `job(config)` under Hydra, once or as a sweep."""
     import hydra
     from hydra.errors import HydraException
+    from omegaconf.errors import OmegaConfBaseException
 
     prepare_process()
     os.environ["HYDRA_FULL_ERROR"] = "1"
+    if CONF.parent != _PACKAGE:
+        # A launcher's processes must find this checkout, which need not be installed.
+        paths = [str(CONF.parent), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, dict.fromkeys(paths)))
+    # Hydra refuses +KEY=VALUE where the key exists, and options that stand between overrides.
+    argv = [re.sub(r"^\+(?=\w+\.)", "++", argument) for argument in argv]
+    argv.sort(key=lambda argument: argument not in ("-m", "--multirun"))
     before, sys.argv = sys.argv, [sys.argv[0], *argv]
     try:
-        hydra.main(str(CONF), config_name, version_base="1.3")(job)()
-    except HydraException as error:
-        raise InputError(str(error).partition("\nConfig search path")[0].strip()) from error
+        # Hydra adds a line of its own to any Exception, so short errors leave as SystemExit.
+        hydra.main(str(CONF), config_name, version_base="1.3")(short_errors()(job))()
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(_refusal(str(error), config_name, argv)) from error
+    except RuntimeError as error:
+        if not type(error).__module__.startswith(("joblib", "submitit")):
+            raise
+        raise InputError(
+            f"A job's process was lost: {str(error).strip().splitlines()[0]} Finished runs are "
+            "kept and the same command resumes the rest, perhaps with fewer jobs at once."
+        ) from error
     finally:
         sys.argv = before
+
+
+def _refusal(message: str, config_name: str, argv: Sequence[str]) -> str:
+    """Hydra's complaint, in the terms of these commands."""
+    if found := re.match(r"Could not override '(.*?)'", message):
+        hint = suggestion(found[1], _known_keys(config_name, argv))
+        return f"There is no setting {found[1]}.{hint} --cfg job lists them all."
+    if found := re.match(r"You must specify '(\w+)'", message):
+        return f"Add {found[1]}=NAME to the command. Choose from: {', '.join(choices(found[1]))}."
+    if found := re.match(r"Ambiguous value for argument '(.*)'", message):
+        return (
+            f"{found[1]} has several values. Add -m to sweep over them, or write a list as [a,b]."
+        )
+    if found := re.search(r"Could not find '(?:hydra/launcher/)(joblib|submitit)", message):
+        extra = "joblib" if found[1] == "joblib" else "slurm"
+        return f"That launcher is an extra: pip install 'cardio-dl[{extra}]'."
+    if "override_grammar" in message:
+        problem = message.partition("\nSee ")[0].splitlines()[0]
+        return f"Settings are written KEY=VALUE, with quotes around odd values: {problem}."
+    return re.split(r"\n\s*(?:Config search path|full_key)", message)[0].strip()
+
+
+def _known_keys(config_name: str, argv: Sequence[str]) -> list[str]:
+    import hydra
+    from hydra.errors import HydraException
+    from omegaconf import OmegaConf
+
+    with suppress(HydraException), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        defaults: Any = OmegaConf.to_container(defaults_of(config_name, argv))
+        return [*dict(leaves(defaults)), *(group.name for group in CONF.glob("*/"))]
+    return []

@@ -44,6 +44,7 @@ def _job(node: Any) -> None:
     from cardio_dl.evaluation.outcomes import patient_rows
     from cardio_dl.evaluation.results import Bootstrap, compare, ranked
     from cardio_dl.io.tables import write_csv
+    from cardio_dl.report import dashboard
     from cardio_dl.report.evaluation import write_report
 
     config.prepare_process()
@@ -55,6 +56,7 @@ def _job(node: Any) -> None:
     if output.is_file() or (output / "run.json").exists():
         raise InputError(f"output={output} is a file or a run's own folder. Name a new folder.")
 
+    dashboard.check_login(settings["logger"])
     experiments, notes = _experiments(settings, output)
     bootstrap = Bootstrap(settings["draws"], settings["seed"])
     results = ranked(experiments, bootstrap)
@@ -75,6 +77,11 @@ def _job(node: Any) -> None:
         else:
             (output / name).unlink(missing_ok=True)
     write_report(output / "report.html", results, comparisons, notes)
+    # With model=, the experiment's name is a folder's, which may name a person.
+    unnamed = {"experiment": "model"} if settings["saved_model"] else {}
+    summary = [row | unnamed for row in files["summary.csv"]]
+    pooled = {"summary": summary, "comparisons": files["comparisons.csv"]}
+    dashboard.log_comparison(settings["logger"], pooled, output)
 
     for title, task in tables.by_task(results).items():
         for table in (

@@ -1,21 +1,29 @@
 """`train.py` and `cardio-dl train`."""
 
+import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from cardio_dl.cli import config
+from cardio_dl.cli.settings import check_job, check_types
 
-_GROUPS = ("experiment", "data", "model", "head", "trainer", "logger")
+_GROUPS = ("experiment", "data", "model", "head", "trainer", "logger", "hydra/launcher")
 _HELP = """Train an experiment on one fold, and score it on that fold's test patients.
 
-usage: cardio-dl train [-m] experiment=NAME [fold=0|...|all] [KEY=VALUE ...]
+usage: cardio-dl train [-m] experiment=NAME [KEY=VALUE ...]
 
   data=NAME data.root=DIR   real data (default: a simulated phantom)
   output=DIR                where runs go (default: runs)
-  view=a4c|a2c|both|either  seed=N  split.seed=N  trainer.max_epochs=N
-  -m                        sweep over comma-separated values, as in fold=0,1,2,3,4
+  fold=N|each|all           one fold (default: 0), each in turn, or all patients and no test
+  view=a4c|a2c|both|either  seed=N  split.seed=N  trainer.max_epochs=N  trainer.devices=N
+  -m                        sweep over comma-separated values, as in head=lr,rf
   --cfg job                 print every setting, and train nothing
+
+An interrupted command resumes when it is run again.
 """
 
 
@@ -27,16 +35,60 @@ def main(argv: Sequence[str] | None = None) -> None:
         )
         return
     with config.short_errors():
-        config.check_choices(argv, _GROUPS)
+        # Plug-ins bring launchers of their own.
+        config.check_choices(argv, _GROUPS[:-1])
         config.launch(_job, "train", config.quote_paths(argv))
 
 
 def _job(node: Any) -> float | None:
     """Returns the inner validation score, which is what a sweeper optimises."""
     from hydra.core.hydra_config import HydraConfig
-
-    from cardio_dl.cli.run import run
+    from hydra.types import RunMode
 
     config.prepare_process()
     hydra = HydraConfig.get()
-    return run(config.plain(node), hydra.runtime.choices["experiment"], list(hydra.overrides.task))
+    if hydra.mode != RunMode.MULTIRUN:
+        return _start(node, hydra)
+    from cardio_dl.cli import sweep
+
+    return sweep.as_one_of_many(lambda: _start(node, hydra), hydra)
+
+
+def _start(node: Any, hydra: Any) -> float | None:
+    overrides = list(hydra.overrides.task)
+    settings = config.plain(node)
+    if any(_is_value(override) for override in overrides):
+        defaults = config.defaults_of(hydra.job.config_name, overrides)
+        check_types(settings, config.plain(defaults, missing=True), overrides)
+    check_job(settings)
+
+    def job() -> float | None:
+        from cardio_dl.cli.run import run
+
+        with _unwinding_on_sigterm():
+            return run(settings, hydra.runtime.choices["experiment"], overrides)
+
+    trainer = settings["trainer"]
+    if trainer["devices"] == trainer["num_nodes"] == 1 and "LOCAL_RANK" not in os.environ:
+        return job()
+    from cardio_dl.models.distributed import lead_or_follow
+
+    return lead_or_follow(trainer, job)
+
+
+def _is_value(override: str) -> bool:
+    return override.partition("=")[0] not in (*_GROUPS, *config.PATH_KEYS, "fold")
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """A polite kill then closes W&B and removes drafts, unless a launcher has its own plan."""
+    main_thread = threading.current_thread() is threading.main_thread()
+    if not main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -1,8 +1,10 @@
 """Arrays that a run computes once, such as decoded frames, kept on disk and memory-mapped."""
 
+import io
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -29,18 +31,27 @@ def remember(key: Any, compute: Callable[[], Mapping[str, Any]]) -> dict[str, np
 
     `key` lists everything that they depend on. A path in it stands for that file's content.
     """
-    folder = _FOLDER.get()
-    if folder is None:
+
+    @cache
+    def arrays() -> dict[str, np.ndarray]:
         return {name: np.asarray(array) for name, array in compute().items()}
 
     def write(draft: Path) -> None:
-        arrays = compute()
         draft.mkdir()
-        for index, (name, array) in enumerate(arrays.items()):
-            np.save(draft / f"{index:03}-{name}.npy", array, allow_pickle=False)
+        for index, (name, array) in enumerate(arrays().items()):
+            # Given a real file, NumPy can miss that the disk filled during the last block.
+            content = io.BytesIO()
+            np.save(content, array, allow_pickle=False)
+            (draft / f"{index:03}-{name}.npy").write_bytes(content.getbuffer())
 
-    entry = build_once(folder / digest([__version__, key]), write)
-    return {path.stem.partition("-")[2]: _open(path) for path in sorted(entry.glob("*.npy"))}
+    if (folder := _FOLDER.get()) is None:
+        return arrays()
+    try:
+        entry = build_once(folder / digest([__version__, key]), write)
+        return {path.stem.partition("-")[2]: _open(path) for path in sorted(entry.glob("*.npy"))}
+    except OSError:
+        # A full disk, or too many open files, must not be recorded as a sample that failed.
+        return arrays()
 
 
 def _open(path: Path) -> np.ndarray:

@@ -35,6 +35,8 @@ class ArrayDataModule(LightningDataModule):
         items = _Items(self.train, self.prepare, self.seed)
         size, rank = (self.trainer.world_size, self.trainer.global_rank) if self.trainer else (1, 0)
         sampler = _EpochSampler(items, size, rank, seed=self.seed)
+        # Lightning sets the epoch only after a resumed run's workers have begun to load.
+        sampler.set_epoch(self.trainer.current_epoch if self.trainer else 0)
         # Batch normalisation cannot train on a last batch of one.
         lone = len(sampler) > 1 and len(sampler) % self.batch_size == 1
         return DataLoader(

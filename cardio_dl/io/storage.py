@@ -11,6 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+_DRAFT = ".partial-"
+
 
 def digest(value: Any) -> str:
     """A short, stable name for a JSON-like value. A path in it stands for that file's content."""
@@ -37,11 +39,17 @@ def _file_digest(path: Path, *_stamp: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
+def clear_drafts(folder: Path) -> None:
+    """Delete what killed writers left in `folder`. Call it while holding that folder's lock."""
+    for draft in folder.glob(f"{_DRAFT}*"):
+        shutil.rmtree(draft, ignore_errors=True)
+
+
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """Yield a path at which to write a file or folder; it becomes `target` only on success."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=target.parent) as scratch:
         draft = Path(scratch, target.name)
         yield draft
         if target.is_dir() and draft.is_dir():
@@ -66,6 +74,13 @@ def build_once(target: Path, build: Callable[[Path], object]) -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_name(target.name + ".lock")):
             if not target.exists():
-                with atomic(target) as draft:
-                    build(draft)
+                # Under the lock one name will do, and so a killed build's remains get replaced.
+                scratch = target.with_name(_DRAFT + target.name)
+                shutil.rmtree(scratch, ignore_errors=True)
+                scratch.mkdir()
+                try:
+                    build(scratch / target.name)
+                    os.replace(scratch / target.name, target)
+                finally:
+                    shutil.rmtree(scratch, ignore_errors=True)
     return target

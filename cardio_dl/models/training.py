@@ -1,51 +1,31 @@
 """Run Lightning the same way for every network: seeded, logged and resumable."""
 
-import copy
-import sys
+import io
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from lightning import Callback, LightningDataModule, LightningModule, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
-from lightning.pytorch.loggers import CSVLogger
+from lightning.pytorch.plugins import TorchCheckpointIO
 
 from cardio_dl.errors import InputError
-
-SCORE = "val/score"
-
-
-class _SeedEachEpoch(Callback):
-    """Dropout then draws the same numbers in a resumed run as in an unbroken one."""
-
-    def __init__(self, seed: int) -> None:
-        self.seed = seed
-
-    def on_train_epoch_start(self, trainer: Trainer, _module: LightningModule) -> None:
-        torch.manual_seed(hash((self.seed, trainer.current_epoch, trainer.global_rank)))
+from cardio_dl.io.storage import atomic
+from cardio_dl.models import callbacks
+from cardio_dl.models.distributed import together
+from cardio_dl.models.ranks import Rank
 
 
-class _Keeper(Callback):
-    """Holds the validation score to report and, with `best`, the weights that earned it."""
+class _WholeCheckpoints(TorchCheckpointIO):
+    """Lightning's own writer copies from the system's temporary folder, which a kill can cut."""
 
-    def __init__(self, best: bool) -> None:
-        self.best = best
-        self.kept: dict[str, Any] = {}
-
-    def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
-        if trainer.sanity_checking or SCORE not in trainer.callback_metrics:
-            return
-        score = float(trainer.callback_metrics[SCORE])
-        if not self.best:
-            self.kept = {"score": score}
-        elif not self.kept or score >= self.kept["score"]:
-            self.kept = {"score": score, "weights": copy.deepcopy(module.state_dict())}
-
-    def state_dict(self) -> dict[str, Any]:
-        return self.kept
-
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.kept = state_dict
+    def save_checkpoint(self, checkpoint: Any, path: Any, storage_options: Any = None) -> None:
+        content = io.BytesIO()
+        torch.save(checkpoint, content)
+        with atomic(Path(path)) as draft:
+            draft.write_bytes(content.getbuffer())
 
 
 def _quickest_precision(accelerator: str) -> str:
@@ -61,31 +41,62 @@ def train(
     settings: dict[str, Any],
     seed: int,
     scratch: Path,
-    logs: Path | None,
+    watch: Callable[[callbacks.Curve], object],
     keep_best: bool,
 ) -> float | None:
-    """See `Workspace.train`."""
+    """See `Workspace.train`. `scratch` is this network's own, and keeps its last epoch."""
+    fit = partial(_fit, module, data, settings, seed, scratch.absolute(), keep_best)
+    with together(fit, settings, scratch) as rank:
+        kept = fit(rank, watch)
+    if "weights" in kept:
+        module.load_state_dict(kept["weights"])
+    return kept.get("score")
+
+
+def _fit(
+    module: LightningModule,
+    data: LightningDataModule,
+    settings: dict[str, Any],
+    seed: int,
+    scratch: Path,
+    keep_best: bool,
+    rank: Rank,
+    watch: Callable[[callbacks.Curve], object] | None = None,
+) -> dict[str, Any]:
+    """One process's share of the training. Returns what `Keeper` kept."""
+    keeper, history = callbacks.Keeper(keep_best), callbacks.History(watch)
+    helpers: list[Callback] = [
+        callbacks.SeedEachEpoch(seed),
+        callbacks.LeaveSigterm(),
+        keeper,
+        history,
+        ModelCheckpoint(
+            scratch, "last", enable_version_counter=False, save_on_train_epoch_end=True
+        ),
+    ]
+    if rank.number == 0 and settings.get("enable_progress_bar", True):
+        helpers.append(callbacks.Progress(history))
     defaults = {
         "precision": _quickest_precision(settings.get("accelerator", "auto")),
-        "enable_progress_bar": sys.stderr.isatty(),
         "enable_model_summary": False,
         "num_sanity_val_steps": 0,
-        "log_every_n_steps": 1,
     }
-    keeper = _Keeper(keep_best)
-    checkpoint = ModelCheckpoint(
-        scratch, "last", enable_version_counter=False, save_on_train_epoch_end=True
-    )
+    fixed = {"enable_progress_bar": False, "strategy": rank.strategy()}
     try:
         trainer = Trainer(
-            logger=CSVLogger(logs, name=None) if logs else False,
-            callbacks=[_SeedEachEpoch(seed), keeper, checkpoint],
-            **defaults | settings,
+            logger=False,
+            callbacks=helpers,
+            plugins=[rank.environment(), _WholeCheckpoints()],
+            **defaults | settings | fixed,
         )
     except Exception as error:
         raise InputError(f"Lightning refuses the trainer.* settings: {error}") from error
     last = scratch / "last.ckpt"
-    trainer.fit(module, datamodule=data, ckpt_path=last if last.exists() else None)
-    if "weights" in keeper.kept:
-        module.load_state_dict(keeper.kept["weights"])
-    return keeper.kept.get("score")
+    try:
+        trainer.fit(module, datamodule=data, ckpt_path=last if last.exists() else None)
+    except SystemExit as stop:
+        # Lightning answers Ctrl-C with a bare exit, which a caller could not tell from a failure.
+        if isinstance(stop.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
+    return keeper.kept

@@ -1,5 +1,6 @@
 """Model folders: model.json, the learned state, and a card. Loading one runs no code of its own."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +9,14 @@ from typing import Any
 from cardio_dl import __version__
 from cardio_dl.data.cohort import Cohort, Sample
 from cardio_dl.errors import InputError
+from cardio_dl.io.folders import list_files
 from cardio_dl.io.storage import atomic, digest, file_digest, read_json, write_json
 from cardio_dl.pipelines.base import Pipeline, build, save_part
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent.parent / "pretrained"
+# The key under which an ONNX graph names another file that holds its weights.
+_EXTERNAL_DATA = re.compile(rb"[\x00\x08]location\x12")
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ def save_model(pipeline: Pipeline, folder: Path, cohort: Cohort, score: float | 
             "digests": sorted({file_digest(p.path) for s in cohort for p in s.recordings}),
         }
         write_json(draft / "model.json", description)
+        write_json(draft / "checksum.json", digest(read_json(draft / "model.json")))
         (draft / "README.md").write_text(_card(pipeline, cohort, score), encoding="utf-8")
 
 
@@ -88,7 +93,7 @@ def load_model(name: str | Path) -> Model:
         )
     try:
         return _open(folder, read_json(folder / "model.json"))
-    except (InputError, OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except Exception as error:
         raise InputError(f"The model in {folder} cannot be used. {_explained(error)}") from error
 
 
@@ -101,14 +106,11 @@ def _explained(error: Exception) -> str:
 def _open(folder: Path, description: Mapping[str, Any]) -> Model:
     if description["format"] > FORMAT:
         raise InputError(f"It has the newer format {description['format']}. Upgrade cardio-dl.")
-    listed = {folder / name: content for name, content in description["files"].items()}
-    for path in {*listed, *(folder / "state").rglob("*")}:
-        if not path.resolve().is_relative_to(folder.resolve()):
-            raise InputError(f"{path} lies outside it. Copy the folder with its files, not links.")
-    for path, content in listed.items():
-        if file_digest(path) != content:
-            raise ValueError(f"{path.name} is not as it was saved")
+    _check_files(folder, description["files"])
     pipeline = build(description["pipeline"])
+    checksum = folder / "checksum.json"
+    if checksum.is_file() and read_json(checksum) != digest(description):
+        raise ValueError("model.json is not as it was saved")
     pipeline.load(folder / "state")
     return Model(
         pipeline,
@@ -117,3 +119,18 @@ def _open(folder: Path, description: Mapping[str, Any]) -> Model:
         frozenset(description["patients"]),
         frozenset(description["digests"]),
     )
+
+
+def _check_files(folder: Path, digests: Mapping[str, str]) -> None:
+    """The state is exactly the files that were saved, and leads nowhere else."""
+    listed = {folder / name: content for name, content in digests.items()}
+    for path in {*listed, folder / "state", *(folder / "state").rglob("*")}:
+        if not path.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"{path} lies outside it. Copy the folder with its files, not links.")
+    if added := set(list_files(folder / "state")) - listed.keys():
+        raise ValueError(f"{min(added).name} was not saved with it")
+    for path, content in listed.items():
+        if not path.is_file() or file_digest(path) != content:
+            raise ValueError(f"{path.name} is missing, or not as it was saved")
+        if path.suffix == ".onnx" and _EXTERNAL_DATA.search(path.read_bytes()):
+            raise InputError(f"{path.name} takes its weights from a file outside it.")

@@ -2,13 +2,17 @@
 
 import math
 import shutil
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from cardio_dl import __version__
 from cardio_dl.data.cohort import Cohort
 from cardio_dl.io.storage import build_once, digest, read_json, write_json
+from cardio_dl.io.tables import write_csv
 from cardio_dl.pipelines.base import Pipeline, build
 
 if TYPE_CHECKING:
@@ -17,7 +21,7 @@ if TYPE_CHECKING:
 P = TypeVar("P", bound=Pipeline)
 
 # Trainer settings that change what is shown, and not what is learned.
-_COSMETIC = ("enable_progress_bar", "enable_model_summary", "log_every_n_steps")
+_COSMETIC = ("enable_progress_bar", "enable_model_summary", "log_every_n_steps", "strategy")
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,9 @@ class Workspace:
     logs: Path | None = None
     # Names the fit under way, whose checkpoints and scratch files lie in `scratch`.
     key: str = "unnamed"
+    # Is shown a network's name and its curve so far, a row an epoch, whenever that grows.
+    watch: Callable[[str, list[dict[str, Any]]], object] | None = None
+    _networks: Iterator[int] = field(default_factory=count, init=False, repr=False, compare=False)
 
     @property
     def scratch(self) -> Path:
@@ -47,7 +54,14 @@ class Workspace:
         It is fitted once, however many jobs ask, and always comes back through `save` and `load`.
         """
         spec, cohort = pipeline.spec(), pipeline.learns_from(cohort)
-        own = replace(self, key=f"{spec['kind']}-{self.key_of(pipeline, cohort)}")
+        curves: dict[str, list[dict[str, Any]]] = {}
+
+        def watch(name: str, curve: list[dict[str, Any]]) -> None:
+            curves[name] = curve
+            self._record(name, curve)
+
+        key = f"{spec['kind']}-{self.key_of(pipeline, cohort)}"
+        own = replace(self, key=key, logs=None, watch=watch)
 
         def fit(folder: Path) -> None:
             fresh = build(spec)
@@ -56,12 +70,22 @@ class Workspace:
             fresh.save(folder / "state")
             known = score is not None and math.isfinite(score)
             write_json(folder / "inner_score.json", score if known else None)
+            write_json(folder / "curves.json", curves)
 
         folder = build_once(self.cache / "fitted" / own.key, fit)
         shutil.rmtree(own.scratch, ignore_errors=True)
+        if not curves and (folder / "curves.json").exists():
+            for name, curve in read_json(folder / "curves.json").items():
+                self._record(name, curve)
         loaded: Any = build(spec)
         loaded.load(folder / "state")
         return loaded, read_json(folder / "inner_score.json")
+
+    def _record(self, name: str, curve: list[dict[str, Any]]) -> None:
+        if self.logs:
+            write_csv(self.logs / name / "metrics.csv", curve)
+        if self.watch:
+            self.watch(name, curve)
 
     def seed_torch(self) -> None:
         """Call before building a network, so that its first weights follow the seed."""
@@ -84,5 +108,6 @@ class Workspace:
         from cardio_dl.models.training import train
 
         settings = recipe | {name: v for name, v in self.trainer.items() if v is not None}
-        logs = self.logs / self.key if self.logs else None
-        return train(module, data, settings, self.seed, self.scratch, logs, keep_best)
+        name = f"{self.key}-{next(self._networks)}"
+        watch = partial(self._record, name)
+        return train(module, data, settings, self.seed, self.scratch / name, watch, keep_best)
