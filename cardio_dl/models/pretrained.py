@@ -13,7 +13,7 @@ def fetching_weights(name: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(
-            f"Could not get the pretrained weights of {name} from huggingface.co "
+            f"Could not get the pretrained weights of {name} "
             f"({type(error).__name__}). Connect to the internet once, or train from scratch with "
             "model.pretrained=false."
         ) from error
