@@ -117,8 +117,10 @@ class Progress(Callback):
         return ", ".join([f"Epoch {trainer.current_epoch + 1}/{trainer.max_epochs}", *shown])
 
     def on_train_start(self, trainer: Trainer, _module: LightningModule) -> None:
-        if self.history.curve:
-            log.info("Resuming after epoch %d.", len(self.history.curve))
+        resumed = f", from epoch {trainer.current_epoch + 1}" if self.history.curve else ""
+        devices = f" x {trainer.world_size}" if trainer.world_size > 1 else ""
+        place = f"{trainer.strategy.root_device.type}{devices}, {trainer.precision}"
+        log.info("Fitting the network (%s)%s.", place, resumed)
         if sys.stderr.isatty():
             total = (trainer.max_epochs or 0) * trainer.num_training_batches
             done = trainer.current_epoch * trainer.num_training_batches
