@@ -3,4 +3,4 @@
 from cardio_dl.cli.main import main
 
 if __name__ == "__main__":
-    main()
+    raise SystemExit(main())
