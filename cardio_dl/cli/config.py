@@ -159,10 +159,15 @@ def launch(job: Callable[[Any], object], config_name: str, argv: Sequence[str]) 
     # Hydra refuses +KEY=VALUE where the key exists, and options that stand between overrides.
     argv = [re.sub(r"^\+(?=\w+\.)", "++", argument) for argument in argv]
     argv.sort(key=lambda argument: argument not in ("-m", "--multirun"))
+
+    def task(node: Any) -> object:
+        # Hydra adds a line of its own to any Exception, so short errors leave as SystemExit.
+        with short_errors():
+            return job(node)
+
     before, sys.argv = sys.argv, [sys.argv[0], *argv]
     try:
-        # Hydra adds a line of its own to any Exception, so short errors leave as SystemExit.
-        hydra.main(str(CONF), config_name, version_base="1.3")(short_errors()(job))()
+        hydra.main(str(CONF), config_name, version_base="1.3")(task)()
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(_refusal(str(error), config_name, argv)) from error
     except RuntimeError as error:

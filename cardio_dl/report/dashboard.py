@@ -118,7 +118,7 @@ def tracking(
         shutil.rmtree(earlier)
 
     about = {**config, **{key: description[key] for key in ("experiment", "settings", "simulated")}}
-    title = description["name"] + (" (simulated)" if description["simulated"] else "")
+    title = ("simulated " if description["simulated"] else "") + description["name"]
     if not logger["patient_data"]:
         about, title = _without_paths(about, private), _without_paths(title, private)
     with _opened(
