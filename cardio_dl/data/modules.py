@@ -30,13 +30,20 @@ class ArrayDataModule(LightningDataModule):
         super().__init__()
         self.train, self.validation = train, validation
         self.batch_size, self.prepare, self.seed, self.workers = batch_size, prepare, seed, workers
+        self.first_epoch = 0
+
+    def state_dict(self) -> dict[str, int]:
+        return {"next_epoch": self.trainer.current_epoch + 1 if self.trainer else 0}
+
+    def load_state_dict(self, state_dict: dict[str, int]) -> None:
+        """Lightning tells the sampler its epoch only after workers have begun to load."""
+        self.first_epoch = state_dict["next_epoch"]
 
     def train_dataloader(self) -> DataLoader:
         items = _Items(self.train, self.prepare, self.seed)
         size, rank = (self.trainer.world_size, self.trainer.global_rank) if self.trainer else (1, 0)
         sampler = _EpochSampler(items, size, rank, seed=self.seed)
-        # Lightning sets the epoch only after a resumed run's workers have begun to load.
-        sampler.set_epoch(self.trainer.current_epoch if self.trainer else 0)
+        sampler.set_epoch(self.first_epoch)
         # Batch normalisation cannot train on a last batch of one.
         lone = len(sampler) > 1 and len(sampler) % self.batch_size == 1
         return DataLoader(
