@@ -25,10 +25,12 @@ log = logging.getLogger(__name__)
 _OUTCOME = "outcome.json"
 
 
-def as_one_of_many(job: Callable[[], float | None], hydra: Any) -> float | None:
+def as_one_of_many(
+    job: Callable[[], float | None], hydra: Any, overrides: list[str]
+) -> float | None:
     """The job's score, or NaN if it failed. Its outcome goes in Hydra's folder for that job."""
     folder = Path(hydra.runtime.output_dir)
-    name = " ".join(o for o in hydra.overrides.task if not o.startswith(config.PATH_KEYS))
+    name = " ".join(o for o in overrides if not o.startswith(config.PATH_KEYS))
     score: float | None = math.nan
     failure = None
     try:

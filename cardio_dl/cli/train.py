@@ -44,18 +44,19 @@ def _job(node: Any) -> float | None:
     """Returns the inner validation score, which is what a sweeper optimises."""
     from hydra.core.hydra_config import HydraConfig
     from hydra.types import RunMode
+    from omegaconf import OmegaConf
 
     config.prepare_process()
     hydra = HydraConfig.get()
+    overrides: Any = OmegaConf.to_container(hydra.overrides.task)
     if hydra.mode != RunMode.MULTIRUN:
-        return _start(node, hydra)
+        return _start(node, hydra, overrides)
     from cardio_dl.cli import sweep
 
-    return sweep.as_one_of_many(lambda: _start(node, hydra), hydra)
+    return sweep.as_one_of_many(lambda: _start(node, hydra, overrides), hydra, overrides)
 
 
-def _start(node: Any, hydra: Any) -> float | None:
-    overrides = list(hydra.overrides.task)
+def _start(node: Any, hydra: Any, overrides: list[str]) -> float | None:
     settings = config.plain(node)
     if any(_is_value(override) for override in overrides):
         defaults = config.defaults_of(hydra.job.config_name, overrides)

@@ -10,6 +10,7 @@ import logging
 import mmap
 import os
 import pickle
+import re
 import socket
 import subprocess
 import sys
@@ -40,7 +41,8 @@ Work = Callable[[Rank], object]
 
 # How long processes wait for each other to start, in seconds.
 PATIENCE = 300
-_DONE, _FAILED = "done", "failed"
+# An order is a folder's path, or one of these.
+_DONE, _FAILED = "done", "The job stopped on rank 0."
 _LOST = "Another process of this job has stopped. Run the same command again to resume."
 _MEETING: ContextVar[tuple[Rank, distributed.Store] | None] = ContextVar("meeting", default=None)
 
@@ -62,11 +64,15 @@ def lead_or_follow(trainer: Mapping[str, Any], job: Callable[[], T]) -> T | None
     try:
         result, outcome = job(), _DONE
         return result
+    except Exception as error:
+        # torchrun may end this process on the first rank's exit, before it can give the cause.
+        outcome = f"{_FAILED} {error}"
+        raise
     finally:
         _MEETING.reset(token)
-        _announce(store, outcome)
-        # The store lives in this process, so the others must read it before this one ends.
         with suppress(distributed.DistError):
+            _announce(store, outcome)
+            # The store lives in this process, so the others must read it before this one ends.
             store.wait([f"left/{number}" for number in others], timedelta(seconds=5))
 
 
@@ -78,14 +84,14 @@ def _follow(rank: Rank, store: distributed.Store) -> None:
     for key in (f"order/{number}" for number in count(1)):
         while not store.check([key]):
             time.sleep(0.2)
-        if (order := store.get(key).decode()) in (_DONE, _FAILED):
+        if (order := store.get(key).decode()).startswith((_DONE, _FAILED)):
             break
         _obey(rank, store, Path(order))
     # Rank zero may be gone before it can answer.
     with suppress(distributed.DistError):
         store.set(f"left/{rank.number}", "")
-    if order == _FAILED:
-        raise InputError("The job failed on rank 0. Its output gives the cause.")
+    if order != _DONE:
+        raise InputError(order)
 
 
 def _obey(rank: Rank, store: distributed.Store, order: Path) -> None:
@@ -240,5 +246,6 @@ def _losing_peers() -> Iterator[None]:
         yield
     except RuntimeError as error:
         if isinstance(error, distributed.DistError) or "gloo" in str(error):
-            raise InputError(f"{_LOST} ({str(error).splitlines()[0]})") from error
+            cause = re.sub(r"^\[.*?\] |\. .*", "", str(error).partition("\n")[0])
+            raise InputError(f"{_LOST} ({cause})") from error
         raise

@@ -61,21 +61,21 @@ class Rank:
         return rank
 
     def _as_started(self) -> "Rank":
-        given = os.environ
+        given = dict(os.environ)
         if "LOCAL_RANK" in given:
             device, started = int(given["LOCAL_RANK"]), int(given.get("WORLD_SIZE", self.size))
             node = int(given.get("NODE_RANK", int(given.get("RANK", 0)) // self.devices))
         elif self.size > 1 and (started := int(given.get("SLURM_STEP_NUM_TASKS", 1))) > 1:
             device, node = int(given["SLURM_LOCALID"]), int(given["SLURM_NODEID"])
-            slurm = SLURMEnvironment(auto_requeue=False)
-            meeting: Any = {"address": slurm.main_address, "port": slurm.main_port}
-            return replace(self, device=device, node=node, started=started, **meeting)
+            first = SLURMEnvironment.resolve_root_node_address(given["SLURM_STEP_NODELIST"])
+            port = 15000 + int(given["SLURM_JOB_ID"]) % 10000
+            given = {"MASTER_ADDR": first, "MASTER_PORT": str(port)} | given
         elif self.nodes > 1:
             device, node, started = 0, int(given["NODE_RANK"]), self.nodes
         else:
             return self
-        meeting = {"address": given["MASTER_ADDR"], "port": int(given["MASTER_PORT"])}
-        return replace(self, device=device, node=node, started=started, **meeting)
+        address, port = given["MASTER_ADDR"], int(given["MASTER_PORT"])
+        return replace(self, device=device, node=node, started=started, address=address, port=port)
 
     def strategy(self) -> DDPStrategy | str:
         # Encoders carry layers that their decoder never reads.
