@@ -181,7 +181,7 @@ def test_wandb_without_a_login_stops_before_any_work(tmp_path, monkeypatch, swee
 
 def test_ddp_scores_the_patients_that_one_process_does(unbroken, tmp_path):
     """Three test patients, on two devices of one node and on two nodes of one device."""
-    command = [*TINY, "split.folds=4", "trainer.accelerator=cpu"]
+    command = [*TINY, "split.folds=4", "trainer.accelerator=cpu", "trainer.max_epochs=10"]
     outputs = {name: tmp_path / name for name in ("alone", "devices", "nodes")}
     for output in outputs.values():
         share_phantom(unbroken, output)

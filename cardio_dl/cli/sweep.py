@@ -112,5 +112,5 @@ def _after(sweep: Path) -> None:
     if failures:
         failed = sum(map(len, failures.values()))
         lines = ["\n  ".join([failure, *names]) for failure, names in failures.items()]
-        raise InputError("\n".join([f"{failed} of {len(jobs)} jobs failed.", *lines]))
+        raise InputError("\n\n".join([f"{failed} of {len(jobs)} jobs failed.", *lines]))
     log.info("%d of %d jobs finished. `cardio-dl evaluate` compares them.", len(jobs), len(jobs))
