@@ -12,6 +12,7 @@ from cardio_dl.data.cohort import Sample
 from cardio_dl.data.datasets import doppler, doppler_phantom
 from cardio_dl.data.doppler_clips import choose_key_frames, read_doppler
 from cardio_dl.data.doppler_phantom import simulate_doppler
+from cardio_dl.data.phantom.video import write_video
 from cardio_dl.errors import InputError, Rejected
 from cardio_dl.io.storage import read_json
 from cardio_dl.io.tables import read_csv
@@ -142,7 +143,7 @@ def test_black_frames_are_skipped_and_an_empty_segmentation_falls_back(phantom):
 
 @pytest.mark.parametrize("level", [0, 128])
 def test_a_flat_clip_is_rejected(tmp_path, level):
-    doppler_phantom.write_video(tmp_path / "flat.avi", np.full((6, 64, 64, 3), level, np.uint8))
+    write_video(tmp_path / "flat.avi", np.full((6, 64, 64, 3), level, np.uint8), 12)
     with pytest.raises(Rejected, match="blank"):
         RegurgitationTexture(head={}).examine(Sample.of(tmp_path / "flat.avi"))
 
@@ -150,8 +151,8 @@ def test_a_flat_clip_is_rejected(tmp_path, level):
 def test_training_the_jet_model_on_grey_clips_says_why_it_cannot(tmp_path):
     for patient, name in enumerate(["ar", "mr"]):
         (tmp_path / "clips" / name).mkdir(parents=True)
-        grey = simulate_doppler(None, patient, frames=5).frames[..., [1, 1, 1]].copy()
-        doppler_phantom.write_video(tmp_path / "clips" / name / "a.avi", grey)
+        grey = simulate_doppler(None, patient, frames=5).frames[..., 1]
+        write_video(tmp_path / "clips" / name / "a.avi", grey, 12)
     with pytest.raises(SystemExit, match="Of 2 training clips, 0 could be measured"):
         run(tmp_path, "jet", "data=doppler", f"data.root={tmp_path / 'clips'}", folds="all")
 

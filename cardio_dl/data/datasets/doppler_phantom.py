@@ -3,12 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-import av
 import numpy as np
 
 from cardio_dl.data.cohort import Cohort
 from cardio_dl.data.datasets import doppler
 from cardio_dl.data.doppler_phantom import FPS, JETS, simulate_doppler
+from cardio_dl.data.phantom.video import write_video
 from cardio_dl.errors import InputError
 from cardio_dl.io.storage import build_once, digest
 from cardio_dl.io.tables import write_csv
@@ -50,18 +50,9 @@ def _write(folder: Path, valves: list[str], labels: list[str], clips: int, seed:
         for take in range(clips):
             phantom = simulate_doppler(valve if valve in JETS else None, number, take)
             file = f"{label}/{patient}/{patient}_{take + 1}.avi"
-            write_video(folder / file, phantom.frames)
+            write_video(folder / file, phantom.frames, FPS)
             clearest = phantom.jet.sum((1, 2)).argmax() + 1
             rows.append(
                 {"patient": patient, "file": file, "label": label, "reference_frame": clearest}
             )
     write_csv(folder / "cohort.csv", rows)
-
-
-def write_video(path: Path, frames: np.ndarray) -> None:
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("mjpeg", FPS, {"qmin": "3", "qmax": "3"})
-        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], "yuvj420p"
-        for frame in frames:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
-        container.mux(stream.encode())

@@ -11,8 +11,6 @@ from cardio_dl.errors import InputError
 from cardio_dl.io.storage import build_once, digest, read_json, write_json
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from cardio_dl.data.phantom.heart import Heart
 
 # Raise it when the pictures change, so that a phantom written earlier is not reused.
@@ -77,6 +75,7 @@ def _write(folder: Path, patients: int, seed: int, **recording: Any) -> None:
 
     from cardio_dl.data.phantom import picture
     from cardio_dl.data.phantom.heart import Heart
+    from cardio_dl.data.phantom.video import write_video
 
     (folder / hmcqu.MASK_FOLDER).mkdir(parents=True)
     hearts = {}
@@ -93,7 +92,7 @@ def _write(folder: Path, patients: int, seed: int, **recording: Any) -> None:
             name = f"SIM{seed}{number:04}_{view.name[1]}CH_1"
             heart = Heart(10_000 * seed + number, view.value, _weak(seed, number), **recording)
             first, last = heart.cycle
-            _write_video(videos / f"{name}.avi", picture.frames(heart), heart.fps)
+            write_video(videos / f"{name}.avi", picture.frames(heart), heart.fps)
             wall = {"predicted": picture.masks(heart, (224, 224))[first : last + 1]}
             savemat(folder / hmcqu.MASK_FOLDER / f"Mask_{name}.mat", wall, do_compression=True)
             labels = ["MI" if segment.key in heart.weak else "non-MI" for segment in segments]
@@ -101,22 +100,3 @@ def _write(folder: Path, patients: int, seed: int, **recording: Any) -> None:
             hearts[name] = asdict(heart)
         book.save(folder / f"{view.name}.xlsx")
     write_json(folder / "truth.json", hearts)
-
-
-def _write_video(path: Path, frames: "np.ndarray", fps: int) -> None:
-    import av
-    import numpy as np
-
-    _, height, width = frames.shape
-    # Luma, and under it the two colour planes at their neutral value.
-    planes = np.full((height * 3 // 2, width), 128, np.uint8)
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream(
-            "mjpeg", fps, {"qmin": "3", "qmax": "3", "huffman": "default"}
-        )
-        stream.height, stream.width, stream.pix_fmt = height, width, "yuvj420p"
-        stream.codec_context.thread_count = 1
-        for frame in frames:
-            planes[:height] = frame
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuvj420p")))
-        container.mux(stream.encode())
