@@ -37,6 +37,7 @@ def jobs(monkeypatch, tmp_path):
         ("fold=0,1", "Add -m"),
         ("fold", "KEY=VALUE"),
         ("data=hmcqu", "Add data.root=..."),
+        ("hydra/launcher=slurm", "needs -m"),
         ("trainer.strategy=fsdp", "auto or ddp"),
     ],
 )

@@ -174,8 +174,8 @@ def launch(job: Callable[[Any], object], config_name: str, argv: Sequence[str]) 
         if not type(error).__module__.startswith(("joblib", "submitit")):
             raise
         raise InputError(
-            f"A job's process was lost: {str(error).strip().splitlines()[0]} Finished runs are "
-            "kept and the same command resumes the rest, perhaps with fewer jobs at once."
+            f"The launcher stopped: {str(error).strip().splitlines()[0]}\n"
+            "Finished runs are kept, and the same command resumes the rest."
         ) from error
     finally:
         sys.argv = before
@@ -185,14 +185,14 @@ def _refusal(message: str, config_name: str, argv: Sequence[str]) -> str:
     """Hydra's complaint, in the terms of these commands."""
     if found := re.match(r"Could not override '(.*?)'", message):
         hint = suggestion(found[1], _known_keys(config_name, argv))
-        return f"There is no setting {found[1]}.{hint} --cfg job lists them all."
+        return f"There is no setting {found[1]}.{hint} --cfg job lists them, and +KEY= adds one."
     if found := re.match(r"You must specify '(\w+)'", message):
         return f"Add {found[1]}=NAME to the command. Choose from: {', '.join(choices(found[1]))}."
     if found := re.match(r"Ambiguous value for argument '(.*)'", message):
         return (
             f"{found[1]} has several values. Add -m to sweep over them, or write a list as [a,b]."
         )
-    if found := re.search(r"Could not find '(?:hydra/launcher/)(joblib|submitit)", message):
+    if found := re.search(r"Could not \w+ 'hydra/launcher/(joblib|submitit)", message):
         extra = "joblib" if found[1] == "joblib" else "slurm"
         return f"That launcher is an extra: pip install 'cardio-dl[{extra}]'."
     if "override_grammar" in message:

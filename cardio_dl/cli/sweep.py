@@ -5,6 +5,7 @@ import logging
 import math
 import multiprocessing
 import os
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -93,6 +94,8 @@ def _before(node: Any) -> None:
             "A sweep cannot be started once for each node or by torchrun. Leave out -m (fold=each "
             "runs every fold), or use hydra/launcher=slurm, which gives each job its own nodes."
         )
+    if node.hydra.launcher._target_.endswith("SlurmLauncher") and not shutil.which("srun"):
+        raise InputError("This machine has no SLURM. Use hydra/launcher=local, or a login node.")
     if node.get("logger") and node.logger.name == "wandb":
         from cardio_dl.report.dashboard import check_login
 

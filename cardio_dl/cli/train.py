@@ -10,6 +10,7 @@ from typing import Any
 
 from cardio_dl.cli import config
 from cardio_dl.cli.settings import check_job, check_types
+from cardio_dl.errors import InputError
 
 _GROUPS = ("experiment", "data", "model", "head", "trainer", "logger", "hydra/launcher")
 _HELP = """Train an experiment on one fold, and score it on that fold's test patients.
@@ -50,6 +51,8 @@ def _job(node: Any) -> float | None:
     hydra = HydraConfig.get()
     overrides: Any = OmegaConf.to_container(hydra.overrides.task)
     if hydra.mode != RunMode.MULTIRUN:
+        if (launcher := hydra.runtime.choices["hydra/launcher"]) != "basic":
+            raise InputError(f"hydra/launcher={launcher} needs -m, even for one job.")
         return _start(node, hydra, overrides)
     from cardio_dl.cli import sweep
 

@@ -56,7 +56,8 @@ def lead_or_follow(trainer: Mapping[str, Any], job: Callable[[], T]) -> T | None
         _, store = _meet(rank)
         store.set(f"here/{rank.number}", "")
         if rank.number:
-            return _follow(rank, store)
+            _follow(rank, store)
+            return None
         others = range(0, rank.size, rank.size // rank.started)[1:]
         log.info("Waiting for the other processes at %s:%d.", rank.address, rank.port)
         _wait(lambda: store.check([f"here/{number}" for number in others]), rank)

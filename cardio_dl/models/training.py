@@ -76,12 +76,12 @@ def _fit(
     ]
     if rank.number == 0 and settings.get("enable_progress_bar", True):
         helpers.append(callbacks.Progress(history))
-    defaults = {
+    defaults: dict[str, Any] = {
         "precision": _quickest_precision(settings.get("accelerator", "auto")),
         "enable_model_summary": False,
         "num_sanity_val_steps": 0,
     }
-    fixed = {"enable_progress_bar": False, "strategy": rank.strategy()}
+    fixed: dict[str, Any] = {"enable_progress_bar": False, "strategy": rank.strategy()}
     try:
         trainer = Trainer(
             logger=False,
