@@ -159,14 +159,15 @@ def test_plain_numbers_reproduce_logistic_regression(classes):
     np.testing.assert_allclose(head.probabilities(features), peer.predict_proba(features))
 
 
-def test_a_logistic_head_runs_on_numpy_alone(tmp_path):
-    fit_head(spec("lr"), *cohort(20), seed=0).save(tmp_path)
+@pytest.mark.parametrize(("name", "unused"), [("lr", "sklearn scipy torch"), ("dt", "torch")])
+def test_a_saved_head_imports_only_what_it_needs(name, unused, tmp_path):
+    fit_head(spec(name), *cohort(20), seed=0).save(tmp_path)
     script = (
         "import sys, pathlib; from cardio_dl.models.heads import Head\n"
         "Head.load(pathlib.Path(sys.argv[1])).probabilities([[0.3] * 6])\n"
-        "assert not {'sklearn', 'scipy', 'torch'} & set(sys.modules)"
+        "assert not set(sys.argv[2:]) & set(sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
+    subprocess.run([sys.executable, "-c", script, tmp_path, *unused.split()], check=True)
 
 
 def test_inner_folds_keep_patients_whole_and_classes_even():

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from cardio_dl.errors import InputError
 from cardio_dl.models.cnn1d import Cnn1d, Cnn1dScorer
 from cardio_dl.models.estimators import Recipe
+from cardio_dl.models.ranks import Rank
 from cardio_dl.models.sweeps import Split, fit_each
 from cardio_dl.progress import track
 
@@ -93,7 +94,11 @@ class Cnn1dModule(lightning.LightningModule):
 
     def run(self) -> Self:
         """Train to the last reading."""
-        trainer = lightning.Trainer(accelerator="cpu", devices=1, max_epochs=1, barebones=True)
+        # A head trains in this process alone, whatever cluster it finds itself on.
+        alone = Rank().environment()
+        trainer = lightning.Trainer(
+            accelerator="cpu", devices=1, plugins=[alone], max_epochs=1, barebones=True
+        )
         trainer.fit(self, self._batches())
         return self
 

@@ -1,7 +1,10 @@
 """Fitted classifiers in the forms that are saved: a closed table of kinds, none of them pickled."""
 
+import importlib
 import pkgutil
+import sys
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
 from zipfile import BadZipFile
@@ -46,6 +49,18 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 def per_class(margins: np.ndarray) -> np.ndarray:
     """Give a two-class margin, (n,), one column a class; (n, classes) passes through."""
     return np.stack([-margins / 2, margins / 2], axis=-1) if margins.ndim == 1 else margins
+
+
+@cache
+def _skops() -> Any:
+    """`skops.io`. Its search for estimators would import torch, through a shim in scikit-learn."""
+    shim = "sklearn.externals.array_api_compat.torch"
+    sys.modules.setdefault(shim, None)  # type: ignore[arg-type]
+    try:
+        return importlib.import_module("skops.io")
+    finally:
+        if sys.modules.get(shim) is None:
+            sys.modules.pop(shim, None)
 
 
 class _Numbers:
@@ -100,10 +115,8 @@ class Estimator:
         return per_class(self.estimator.decision_function(features))
 
     def save(self, folder: Path) -> None:
-        import skops.io
-
-        stored = skops.io.dumps(self.estimator)
-        if untrusted := sorted(set(skops.io.get_untrusted_types(data=stored)) - set(TRUSTED)):
+        stored = _skops().dumps(self.estimator)
+        if untrusted := sorted(set(_skops().get_untrusted_types(data=stored)) - set(TRUSTED)):
             raise InputError(
                 f"This head holds {untrusted}, which a model folder may not name. Choose another "
                 "estimator, or review those types and add them to TRUSTED in models/scorers.py."
@@ -112,10 +125,8 @@ class Estimator:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        import skops.io
-
         try:
-            return cls(skops.io.load(folder / "estimator.skops", trusted=TRUSTED))
+            return cls(_skops().load(folder / "estimator.skops", trusted=TRUSTED))
         except BadZipFile as error:
             raise ValueError("estimator.skops is damaged") from error
 

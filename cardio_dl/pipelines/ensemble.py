@@ -111,8 +111,8 @@ class Ensemble(Pipeline):
 
     def segment(self, path: Path) -> np.ndarray:
         """The pixels that at least half of the members take for wall."""
-        votes = np.sum([extractor.segment(path) for extractor in self.extractors], 0, np.uint8)
-        return (votes >= len(self.extractors) / 2).view(np.uint8)
+        votes = sum(extractor.segment(path) for extractor in self.extractors)
+        return np.asarray(votes >= len(self.extractors) / 2, np.uint8)
 
     def save(self, folder: Path) -> None:
         write_json(folder / "weights.json", self.weights)
