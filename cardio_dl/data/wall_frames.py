@@ -1,6 +1,7 @@
 """Frames paired with their reference walls, as segmenters train on them."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,6 @@ from cardio_dl.data.cohort import Cohort, Sample
 from cardio_dl.data.masks import read_masks
 from cardio_dl.data.memo import remember
 from cardio_dl.data.scans import read_scan
-from cardio_dl.echo.framing import box_around
 from cardio_dl.echo.sector import SCAN_SIZE, Scan
 from cardio_dl.echo.walls import masks_in_scan
 from cardio_dl.errors import InputError, Rejected
@@ -48,8 +48,13 @@ def check_recordings(cohort: Cohort) -> None:
     remember(["checked", cohort.fingerprint()], check)
 
 
-def wall_frames(cohort: Cohort, scratch: Path) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Items for `framing.training_view`. Their pixels lie in a file in `scratch`, not in memory."""
+def wall_frames(
+    cohort: Cohort, scratch: Path, box_of: Callable[[Scan, np.ndarray], np.ndarray]
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Items for `framing.training_view`. Their pixels lie in a file in `scratch`, not in memory.
+
+    `box_of` frames a scan, given its reference walls.
+    """
     boxes = []
     scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=scratch) as file:
@@ -57,7 +62,7 @@ def wall_frames(cohort: Cohort, scratch: Path) -> list[tuple[np.ndarray, np.ndar
             scan = read_scan(sample.path)
             walls = masks_in_scan(read_masks(sample), scan)
             file.write(np.stack([scan.frames[cycle_frames(sample, scan)], walls], 1).tobytes())
-            boxes += [box_around(walls.max(0) > 127)] * len(walls)
+            boxes += [box_of(scan, walls)] * len(walls)
         if not boxes:
             return []
         file.flush()

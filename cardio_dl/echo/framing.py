@@ -1,9 +1,9 @@
-"""What a wall network is shown: the whole scan or a zoom on the ventricle, varied in training."""
+"""What a wall network is shown: a box in the scan, varied in training."""
 
 import cv2
 import numpy as np
 
-from cardio_dl.echo.sector import SCAN_SIZE, warp, window_map
+from cardio_dl.echo.sector import SCAN_SIZE, Scan, warp, window_map
 
 # A box is a square in a scan: its left, top and side, in pixels.
 WHOLE_SCAN = np.array([0.0, 0.0, SCAN_SIZE])
@@ -28,26 +28,41 @@ def box_around(wall: np.ndarray) -> np.ndarray:
     return np.array([left + (width - side) / 2, top + (height - side) / 2, side])
 
 
+def layout_box(scan: Scan) -> np.ndarray:
+    """The box that shows the sector at the size and height that it has in the source frame.
+
+    Reference walls follow that layout: a sector that is drawn small gets relatively thicker ones.
+    Unusual layouts, such as wide margins, are shown as the nearest usual one.
+    """
+    top, depth = np.clip(scan.window[[1, 3]], (-0.04, 0.75), (0.15, 1.04))
+    side = 0.92 * SCAN_SIZE / depth
+    return np.array([SCAN_SIZE / 2 - 0.48 * side, -top * SCAN_SIZE / depth, side])
+
+
 def training_view(
     item: tuple[np.ndarray, np.ndarray],
     rng: np.random.Generator | None,
     size: int,
     zoom: bool,
     augment: bool,
+    gentle: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """An (image, wall) pair, each (1, size, size) in [0, 1].
 
     `item` is a scan's frame stacked on its wall, (2, SCAN_SIZE, SCAN_SIZE) uint8, and their box.
+    The share `gentle` of augmented views gets only a small shake and another gamma.
     """
     (image, wall), box = item
-    if not zoom or (rng and rng.random() < _SHARE_UNZOOMED):
+    if zoom and rng and rng.random() < _SHARE_UNZOOMED:
         box = WHOLE_SCAN
     to_scan = box_map(box, size)
-    if rng and augment:
-        to_scan = to_scan @ shaken(rng, size)
-    image, wall = (warp(array, to_scan, (size, size)) for array in (image, wall))
-    shade = _relit(image, rng) if rng and augment else image * np.float32(1 / 255)
-    return shade[None], wall[None] * np.float32(1 / 255)
+    if rng is None or not augment:
+        shade = warp(image, to_scan, (size, size)) * np.float32(1 / 255)
+    else:
+        strength, light = (0.5, _regraded) if gentle and rng.random() < gentle else (1.0, _relit)
+        to_scan = to_scan @ (np.eye(3) + strength * (shaken(rng, size) - np.eye(3)))
+        shade = light(warp(image, to_scan, (size, size)), rng)
+    return shade[None], warp(wall, to_scan, (size, size))[None] * np.float32(1 / 255)
 
 
 def shaken(rng: np.random.Generator, size: int) -> np.ndarray:
@@ -58,6 +73,10 @@ def shaken(rng: np.random.Generator, size: int) -> np.ndarray:
     shaken[:2, :2] = linear
     shaken[:2, 2] = size * ((x, y) + (1 - linear.sum(1)) / 2)
     return shaken
+
+
+def _regraded(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return cv2.LUT(image, np.linspace(0, 1, 256, dtype=np.float32) ** float(rng.lognormal(0, 0.2)))
 
 
 def _relit(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -27,6 +27,13 @@ class WallMaps:
         """Points (..., 2) of the maps, in the scan's pixels."""
         return points * self.to_scan[0, 0] + self.to_scan[:2, 2]
 
+    def around(self) -> np.ndarray:
+        """The box in the scan that frames all these walls, or their own box if there are none."""
+        seen = self.maps.max(0) > 127
+        if not seen.any():
+            return self.box
+        return box_around(seen) * self.box[2] / len(seen) + (*self.box[:2], 0)
+
     def on_grid(self, scan: Scan, shape: tuple[int, ...]) -> np.ndarray:
         """Boolean masks on a grid of `shape` that covers the source frame."""
         to_maps = np.linalg.inv(scan.to_grid(shape) @ self.to_scan)

@@ -55,7 +55,7 @@ class ActivePolynomials(Pipeline):
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> None:
         if self.wall:
-            self.wall, _ = workspace.fitted(self.wall, self.wall.select(cohort))
+            self.wall, _ = workspace.fitted(self.wall, cohort)
 
     def _given(self, sample: Sample, scan: Scan) -> np.ndarray | None:
         if sample.extras.get("anchors"):

@@ -92,7 +92,7 @@ class MiDetector(Pipeline):
         views = VIEWS[self.view]
         if len(sample.recordings) != len(views):
             raise Rejected(
-                f"This model reads {' and '.join(views).upper()}. "
+                f"This model reads {' and '.join(view.name for view in views)}. "
                 "Give a cohort table with each patient's views."
             )
         if sample.view and sample.view not in views:

@@ -40,6 +40,10 @@ class Recipe:
     # Anneal the rate and keep the last epoch. Otherwise hold the rate and keep the best epoch.
     one_cycle: bool = False
     augment: bool = False
+    # The share of augmented frames that are changed only a little.
+    gentle: float = 0.0
+    # See `framing.layout_box`. Otherwise the network is shown the whole scan.
+    keep_layout: bool = False
     # Find the ventricle first, then segment a crop around it.
     zoom: bool = False
     # The share of training patients kept back for inner validation.
@@ -58,6 +62,8 @@ class Segmenter(Pipeline):
             self.recipe = Recipe(**self.model["recipe"])
         except (KeyError, TypeError) as error:
             raise InputError(f"model.recipe does not describe a segmenter: {error}") from error
+        if not isinstance(self.recipe.size, int) or self.recipe.size < 64 or self.recipe.size % 32:
+            raise InputError("model.recipe.size must be a multiple of 32, and 64 or more.")
         # IoU and Dice on inner validation, for the wall and for each segment.
         self.inner_scores: dict[str, float] = {}
 
@@ -70,7 +76,7 @@ class Segmenter(Pipeline):
     @property
     def identity(self) -> list[Any]:
         """All that its maps depend on, for the keys of remembered results."""
-        return [self.network.digest, self.recipe.zoom]
+        return [self.network.digest, self.recipe.zoom, self.recipe.keep_layout]
 
     def check(self, cohort: Cohort) -> None:
         check_recordings(cohort)
@@ -102,9 +108,17 @@ class Segmenter(Pipeline):
             network, recipe.learning_rate, recipe.weight_decay, recipe.dice_weight, recipe.one_cycle
         )
         view = partial(
-            framing.training_view, size=recipe.size, zoom=recipe.zoom, augment=recipe.augment
+            framing.training_view,
+            size=recipe.size,
+            zoom=recipe.zoom,
+            augment=recipe.augment,
+            gentle=recipe.gentle,
         )
-        frames = [wall_frames(cohort, workspace.scratch) for cohort in (train, validation)]
+
+        def box_of(scan: Scan, walls: np.ndarray) -> np.ndarray:
+            return framing.box_around(walls.max(0) > 127) if recipe.zoom else self.locate(scan)
+
+        frames = [wall_frames(cohort, workspace.scratch, box_of) for cohort in (train, validation)]
         data = ArrayDataModule(
             frames[0], frames[1], recipe.batch_size, view, workspace.seed, recipe.workers
         )
@@ -114,13 +128,9 @@ class Segmenter(Pipeline):
     def locate(self, scan: Scan) -> np.ndarray:
         """The box in which this network looks at a scan."""
         if not self.recipe.zoom:
-            return framing.WHOLE_SCAN
+            return framing.layout_box(scan) if self.recipe.keep_layout else framing.WHOLE_SCAN
         spread = np.unique(np.linspace(0, len(scan.frames) - 1, 4).astype(int))
-        glance = self.walls(scan.frames[spread], framing.WHOLE_SCAN)
-        seen = glance.maps.max(0) > 127
-        if not seen.any():
-            return framing.WHOLE_SCAN
-        return framing.box_around(seen) * SCAN_SIZE / self.recipe.size
+        return self.walls(scan.frames[spread], framing.WHOLE_SCAN).around()
 
     def walls(self, frames: np.ndarray, box: np.ndarray) -> WallMaps:
         """The wall within `box` in frames of a scan."""

@@ -52,9 +52,10 @@ class Tracking(WallFeatures):
         frames = scan.frames[::step]
         check_moving(frames)
         box = self.wall.locate(scan)
-        spread = np.linspace(0, len(frames) - 1, 3).astype(int)
-        tracker = Tracker(frames, box + box[2] * np.array([-0.02, 0, 0.06]))
-        beats = tracker.beats(apical_wall(self.wall.walls(frames[spread], box)))
+        glance = self.wall.walls(frames[np.linspace(0, len(frames) - 1, 3).astype(int)], box)
+        near = glance.around()
+        tracker = Tracker(frames, near + near[2] * np.array([-0.02, 0, 0.06]))
+        beats = tracker.beats(apical_wall(glance))
 
         def wall_in(*numbers: int) -> Wall:
             return apical_wall(self.wall.walls(frames[list(numbers)], box))

@@ -1,7 +1,7 @@
 network: cardio_dl.models.fast_unet.FastUNet
 widths: [32, 48, 64, 96]
 recipe:
-  epochs: ${simulated_or:6,60}
+  epochs: ${simulated_or:6,50}
   size: 128
   batch_size: 16
   learning_rate: 5e-3
@@ -9,6 +9,8 @@ recipe:
   dice_weight: 1.0
   one_cycle: true
   augment: true
-  zoom: true
+  gentle: 0.75
+  keep_layout: true
+  zoom: false
   validation: 0.1
   workers: 0
