@@ -21,7 +21,7 @@ def tracked(heart):
     scan = cut_scan(picture.frames(heart), heart.fps)
     masks = masks_in_scan(picture.masks(heart) > 0, scan) / 255
     tracker = Tracker(scan.frames, box_around(masks.max(0) > 0.5))
-    beat = tracker.beats(trace_wall(masks[0]))[0]
+    beat = find_beats(tracker.size(trace_wall(masks[0])), tracker.likeness)[0]
     full, empty = trace_wall(masks[beat.end_diastole]), trace_wall(masks[beat.end_systole])
     return beat, measure_beat(tracker.follow(full, beat)[0], full, empty)
 
@@ -43,11 +43,12 @@ def test_strain_is_within_two_points_of_the_truth(seed, view):
 
 def size_curve(beats, start=0.0, period=20, drift=0.0):
     phase = start + np.arange(round(beats * period)) / period
-    return np.interp(phase % 1, [0, 0.4, 0.65, 0.85, 1], [1, 0, 0.75, 0.8, 1]) + drift * phase
+    phases, sizes = [0, 0.05, 0.4, 0.65, 0.85, 1], [1, 0.95, 0, 0.75, 0.8, 1]
+    return np.interp(phase % 1, phases, sizes) + drift * phase
 
 
 @pytest.mark.parametrize("drift", [-0.15, 0, 0.15])
-@pytest.mark.parametrize("start", [0, 0.2, 0.5, 0.8])
+@pytest.mark.parametrize("start", [0, 0.1, 0.2, 0.5, 0.8])
 def test_beats_are_found_from_any_phase_and_despite_drift(start, drift):
     beats = find_beats(size_curve(4, start, drift=drift))
     assert len(beats) >= 3
@@ -78,7 +79,7 @@ def test_tracking_is_lost_when_the_probe_slides_away():
     heart = Heart(3, height=384)
     scan = cut_scan(picture.frames(heart), heart.fps)
     mask = masks_in_scan(picture.masks(heart)[:1] > 0, scan)[0] / 255
-    beat = Tracker(scan.frames, box_around(mask > 0.5)).beats(trace_wall(mask))[0]
+    beat = find_beats(Tracker(scan.frames, box_around(mask > 0.5)).size(trace_wall(mask)))[0]
     sliding = np.stack([np.roll(frame, 3 * t, 1) for t, frame in enumerate(scan.frames)])
     with pytest.raises(Rejected, match="Tracking was lost"):
         Tracker(sliding, box_around(mask > 0.5)).follow(trace_wall(mask), beat)

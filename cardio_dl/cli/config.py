@@ -19,6 +19,7 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 PATH_KEYS = ("data.root", "extra.root", "split.file", "output")
 _CHATTY = ("lightning.pytorch.utilities", "lightning.fabric.utilities", "huggingface_hub")
 _NOISE = (
+    "Total length of `list` across ranks is zero",
     "many workers",
     "LeafSpec",
     "exists and is not empty",

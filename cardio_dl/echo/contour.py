@@ -27,8 +27,6 @@ class Wall:
 
     inner: np.ndarray
     outer: np.ndarray
-    # The share of the borders' length along which the mask had wall; the rest is bridged.
-    cover: float
 
 
 def lengths(line: np.ndarray) -> np.ndarray:
@@ -111,7 +109,7 @@ def trace_wall(mask: np.ndarray) -> Wall | None:
     along = lengths(rough)
     middle = smoothed(_at(np.linspace(0, along[-1], POINTS), along, rough), 1.5)
     borders = _borders(mask, middle, thickness=len(pixels) / (along[-1] * cover))
-    return borders and Wall(*borders, cover)
+    return borders and Wall(*borders)
 
 
 def without_islands(mask: np.ndarray) -> np.ndarray:

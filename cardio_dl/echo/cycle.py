@@ -12,6 +12,8 @@ from cardio_dl.errors import Rejected
 _FALL, _RISE = 0.4, 0.28
 # A clip that opens on a fall smaller than this share of the next swing opened during systole.
 _WHOLE_FALL = 0.72
+# So did one whose first step is already this share of the fall's steepest.
+_STEEP = 0.8
 # How far from its starting size, as a share of its fall, a beat may end.
 _CLOSURE = 0.45
 # A clip that closes on a fall of this share has run on into the next systole.
@@ -45,7 +47,9 @@ def find_beats(size: np.ndarray, likeness: Callable[[int], float] | None = None)
         until = falls[1][1] if len(falls) > 1 else len(size) - 1
         peak = size[trough : until + 1].max()
         swing = peak - size[until if len(falls) > 1 else trough]
-        if size[0] - size[trough] < _WHOLE_FALL * swing:
+        drops = -np.diff(size[: trough + 1])
+        under_way = len(falls) > 1 and drops[0] > _STEEP * drops.max()
+        if under_way or drops.sum() < _WHOLE_FALL * swing:
             falls.pop(0)
     marks = [(_end_diastole(size, top, trough), trough) for top, trough in falls]
     beats = [Beat(start, low, end, start) for (start, low), (end, _) in pairwise(marks)]
@@ -54,6 +58,17 @@ def find_beats(size: np.ndarray, likeness: Callable[[int], float] | None = None)
     if not beats:
         raise Rejected("The clip holds less than one whole heartbeat.")
     return beats
+
+
+def r_wave(size: np.ndarray, beat: Beat) -> int:
+    """The frame that a reader of the ECG would call end-diastole.
+
+    The ventricle stays full from the R wave until the aortic valve opens, so this is the frame
+    before the fullest if that one is nearly as full.
+    """
+    fullest = beat.end_diastole
+    level = size[fullest] - 0.15 * (size[fullest] - size[beat.end_systole])
+    return fullest - 1 if fullest and size[fullest - 1] > level else fullest
 
 
 def _falls(size: np.ndarray) -> list[tuple[int, int]]:

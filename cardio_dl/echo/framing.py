@@ -32,9 +32,12 @@ def layout_box(scan: Scan) -> np.ndarray:
     """The box that shows the sector at the size and height that it has in the source frame.
 
     Reference walls follow that layout: a sector that is drawn small gets relatively thicker ones.
-    Unusual layouts, such as wide margins, are shown as the nearest usual one.
+    A frame with wide margins says nothing of that, and is shown as if the sector filled it.
     """
-    top, depth = np.clip(scan.window[[1, 3]], (-0.04, 0.75), (0.15, 1.04))
+    top, depth = scan.window[[1, 3]]
+    if top > 0.18 or depth < 0.7:
+        top, depth = 0.02, 0.96
+    top, depth = np.clip((top, depth), (-0.04, 0.75), (0.15, 1.04))
     side = 0.92 * SCAN_SIZE / depth
     return np.array([SCAN_SIZE / 2 - 0.48 * side, -top * SCAN_SIZE / depth, side])
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cardio_dl.echo.contour import POINTS, Wall, sample
-from cardio_dl.echo.cycle import Beat, find_beats
+from cardio_dl.echo.cycle import Beat
 from cardio_dl.echo.framing import box_map, crop
 from cardio_dl.echo.motion import cavity_volume, long_axis
 from cardio_dl.errors import Rejected
@@ -67,15 +67,19 @@ class Tracker:
         flow = sample(self._flows[step], (layers - origin) / scale)
         return scale * (_SMOOTH @ flow.mean(1))[:, None]
 
-    def beats(self, wall: Wall) -> list[Beat]:
-        """Sum the flow through a fixed `wall` into a curve of the cavity's size, and split it."""
+    def size(self, wall: Wall) -> np.ndarray:
+        """The cavity's log volume in each frame, summed from the flow through a fixed `wall`."""
         layers = _layers(wall)
         still = layers.mean(1)
         moved = still + np.stack([self._move(t, layers)[:, 0] for t in range(len(self._flows))])
         size = np.r_[0, np.cumsum(_log_size(moved) - _log_size(still))]
         if np.ptp(size) < _FAINTEST_BEAT:
             raise Rejected("The heart does not beat in this clip. Is it frozen?")
-        return find_beats(size, lambda t: -cv2.norm(self._crops[t], self._crops[-1], cv2.NORM_L1))
+        return size
+
+    def likeness(self, frame: int) -> float:
+        """Larger the more that a frame looks like the last one."""
+        return -cv2.norm(self._crops[frame], self._crops[-1], cv2.NORM_L1)
 
     def follow(self, wall: Wall, beat: Beat) -> tuple[np.ndarray, float]:
         """The tissue that starts `beat` in `wall`, (steps + 1, POINTS, 2), and its drift.

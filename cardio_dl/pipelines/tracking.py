@@ -11,8 +11,9 @@ from cardio_dl.data.scans import read_scan
 from cardio_dl.data.views import view_of
 from cardio_dl.echo import motion
 from cardio_dl.echo.contour import POINTS, Wall
+from cardio_dl.echo.cycle import find_beats, r_wave
 from cardio_dl.echo.measures import end_systole, measure_beat
-from cardio_dl.echo.plausibility import apical_wall, check_moving
+from cardio_dl.echo.plausibility import apical_wall, check_emptying, check_moving, found_wall
 from cardio_dl.echo.sector import Scan
 from cardio_dl.echo.segments import SEGMENTS
 from cardio_dl.echo.tracking import Tracker
@@ -55,10 +56,17 @@ class Tracking(WallFeatures):
         glance = self.wall.walls(frames[np.linspace(0, len(frames) - 1, 3).astype(int)], box)
         near = glance.around()
         tracker = Tracker(frames, near + near[2] * np.array([-0.02, 0, 0.06]))
-        beats = tracker.beats(apical_wall(glance))
+        size = tracker.size(apical_wall(glance))
+        try:
+            beats = find_beats(size, tracker.likeness)
+        except Rejected:
+            # Flow can miss a very quick filling. Outlines cost more, but they do not drift.
+            borders = motion.inner_borders(self.wall.walls(frames, box).maps / np.float32(255))
+            size = np.log(motion.cavity_volume(borders))
+            beats = find_beats(size, tracker.likeness)
 
-        def wall_in(*numbers: int) -> Wall:
-            return apical_wall(self.wall.walls(frames[list(numbers)], box))
+        def wall_in(frame: int) -> Wall:
+            return found_wall(self.wall.walls(frames[[frame]], box))
 
         points = np.full((len(frames), POINTS, 2), np.nan)
         displacement, strain = np.full((2, len(frames), 6), np.nan)
@@ -69,6 +77,7 @@ class Tracking(WallFeatures):
                 track, drift = tracker.follow(full, beat)
                 shortest = beat.steps[end_systole(track) % len(beat.steps)]
                 values = measure_beat(track, full, wall_in(shortest))
+                check_emptying(float(values["ejection_fraction"]))
             except Rejected as reason:
                 reasons.append(reason)
                 continue
@@ -86,6 +95,7 @@ class Tracking(WallFeatures):
         found["beats"] = len(marks)
         found["heart_rate"] = 60 * (scan.fps or np.nan) / step / np.median(periods)
         # Counted from 1 in the file's own frames, as cohort tables count them.
-        found["end_diastole"], found["end_systole"] = np.array(marks[0][:2]) * step + 1
+        found["end_diastole"] = r_wave(size, beats[0]) * step + 1
+        found["end_systole"] = beats[0].end_systole * step + 1
         curves = (points, np.array(marks), displacement, strain)
         return found | {f"curve_{name}": curve for name, curve in zip(_CURVES, curves)}
