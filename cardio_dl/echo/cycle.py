@@ -108,8 +108,11 @@ def _last_beat(
     peak = trough + int(size[trough:].argmax())
     if size[peak] - size[last] > _ONSET * fall and size[start] - size[peak] < _CLOSURE * fall:
         return Beat(start, trough, peak, start)
-    # After a whole beat, a mere stub of the next adds nothing.
-    reach = (start - earlier[-1].end_diastole) // 3 if earlier else start
+    reach = start
+    if earlier:
+        # After a whole beat, a mere stub of the next adds nothing, and a full one needs no help.
+        period = start - earlier[-1].end_diastole
+        reach = min(period // 3, max(round(1.2 * period) - (last - start), 0))
     alike = [
         frame
         for frame in range(start - reach, start + 1)
