@@ -1,0 +1,54 @@
+"""A bad file stops training before it starts, with its name and a remedy."""
+
+import shutil
+
+import numpy as np
+import pytest
+from scipy.io import savemat
+
+from cardio_dl.cli.train import main as train
+from cardio_dl.data.datasets import hmcqu, load_cohort
+
+
+@pytest.fixture(scope="module")
+def phantom(tmp_path_factory):
+    spec = {"name": "phantom", "simulated": True, "patients": 6, "height": 96}
+    return load_cohort(spec, tmp_path_factory.mktemp("phantom")).samples[0].path.parents[2]
+
+
+def missing_video(sample):
+    sample.path.unlink()
+    return sample.path.stem
+
+
+def corrupt_video(sample):
+    sample.path.write_bytes(b"RIFF" + bytes(2000))
+    return sample.path.name
+
+
+def too_few_masks(sample):
+    savemat(sample.mask, {"predicted": np.ones((2, 224, 224), np.uint8)})
+    return sample.mask.name
+
+
+@pytest.mark.parametrize("spoil", [missing_video, corrupt_video, too_few_masks])
+def test_the_file_is_named_before_anything_is_fitted(phantom, tmp_path, spoil):
+    root = shutil.copytree(phantom, tmp_path / "data")
+    name = spoil(hmcqu.load(root).samples[0])
+    with pytest.raises(SystemExit) as stop:
+        train(["experiment=mi_tracking", "data=hmcqu", f"data.root={root}", f"output={tmp_path}"])
+    assert name in str(stop.value)
+    assert not (tmp_path / ".cache" / "fitted").exists()
+
+
+def test_extra_data_may_not_hold_the_cohorts_own_patients(phantom, tmp_path):
+    both = [f"data.root={phantom}", "extra.name=hmcqu", f"extra.root={phantom}"]
+    with pytest.raises(SystemExit, match="in both data and extra"):
+        train(["experiment=seg_fast", "data=hmcqu", *both, f"output={tmp_path}"])
+
+
+def test_a_root_with_the_phantom_is_refused_and_left_alone(tmp_path):
+    (root := tmp_path / "mine").mkdir()
+    with pytest.raises(SystemExit, match=r"data\.root"):
+        train(["experiment=seg_fast", f"data.root={root}", f"output={tmp_path / 'runs'}"])
+    assert not list(root.iterdir())

@@ -1,0 +1,31 @@
+"""The examples of docs/extending.md, copied into a checkout and run as written."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from cardio_dl.data.datasets import load_cohort
+
+ROOT = Path(__file__).parent.parent
+PAGE = (ROOT / "docs" / "extending.md").read_text()
+
+
+@pytest.mark.parametrize("command", re.findall(r"^    python (train\.py .*)", PAGE, re.MULTILINE))
+def test_an_example_trains(command, tmp_path):
+    for name in ("cardio_dl", "conf"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    shutil.copy(ROOT / "train.py", tmp_path)
+    for name, text in re.findall(r"```\w+\n# (\S+)\n(.*?)```", PAGE, re.DOTALL):
+        (tmp_path / name).write_text(text)
+    (tmp_path / "clinic").mkdir()
+    phantom = load_cohort({"name": "phantom", "simulated": True, "patients": 10}, tmp_path)
+    for sample in phantom.where(lambda sample: sample.view == "a4c"):
+        shutil.copy(sample.path, tmp_path / "clinic" / f"{sample.patient}-{sample.label}.avi")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    subprocess.run([sys.executable, *command.split()], cwd=tmp_path, env=environment, check=True)
+    assert len(list(tmp_path.glob("runs/*/*/fold0/metrics.json"))) == 1
