@@ -128,6 +128,16 @@ def test_video_is_turned_as_a_player_shows_it(tmp_path, turns, mirrored):
     assert clip.aspect == pytest.approx(4 / 3 if turns % 2 else 3 / 4)
 
 
+@pytest.mark.parametrize(("first", "count"), [(0, 20), (25, 20), (33, 27)])
+def test_a_movie_trimmed_in_a_player_gives_the_frames_that_play(tmp_path, first, count):
+    path = write_video(tmp_path / "a.mov", np.tile(RGB, (5, 1, 1, 1)))
+    whole, content = read_clip(path).frames, bytearray(path.read_bytes())
+    # The edit list's length is in milliseconds, and its start in ticks of 1/12800 s.
+    struct.pack_into(">II", content, content.find(b"elst") + 12, 40 * count, 512 * first)
+    path.write_bytes(content)
+    assert np.array_equal(read_clip(path).frames, whole[first : first + count])
+
+
 TWELVE_BITS = (GREY * (4095 / 255)).round().astype(np.uint16)
 YBR = convert_color_space(RGB, "RGB", "YBR_FULL")
 

@@ -43,6 +43,12 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(table, text, expected)
     assert read_rows(table(text), expected) == ROWS
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("name", ["€.avi", "Müller\u2019s été.avi"])
+def test_the_encodings_that_excel_writes(table, encoding, name):
+    assert read_rows(table(f"file\r\n{name}\r\n", encoding), EXPECTED) == [{"file": name}]
+
+
 def test_rows_carry_the_number_that_a_spreadsheet_shows(table):
     rows = read_rows(table('Title\n\nfile,label\na.avi,"two\nlines"\n\nb.avi,MI\n'), EXPECTED)
     assert [row.number for row in rows] == [4, 6]
@@ -70,8 +76,6 @@ def test_a_workbook_reads_as_it_looks(tmp_path):
     ("text", "encoding", "message"),
     [
         ("", "utf-8", "empty"),
-        (CLEAN, "cp1252", "CSV UTF-8"),
-        (CLEAN, "utf-16", "CSV UTF-8"),
         ("file,label,Label\na.avi,MI,no\n", "utf-8", "two columns are 'label'"),
         ("file,label\nok.avi,MI\na, b.avi,MI\n", "utf-8", "row 3: .* more cells"),
         ('file,label\nok.avi,MI\n"a.avi,MI\nb.avi,MI\n', "utf-8", "row 3: .*quote"),

@@ -71,8 +71,6 @@ def read_grid(path: Path, expected: Collection[str] = ()) -> list[Line]:
         raise
     except OSError as error:
         raise InputError(f"{path} cannot be opened: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8" or .xlsx.') from error
     except Exception as error:
         raise InputError(f"{path} is not a table ({error}). Save it as .xlsx or CSV.") from error
     if not lines:
@@ -118,9 +116,13 @@ def _best(
 
 
 def _splittings(path: Path) -> Iterator[Iterator[list[str]]]:
-    text = path.read_text(encoding="utf-8-sig")
+    from bs4 import UnicodeDammit
+
+    # A byte-order mark decides, and then the first of these that fits. Excel writes both.
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
     for separator in "\t;,|":
-        yield csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        lines = io.StringIO(text, newline=None)
+        yield csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _sheets(path: Path) -> Iterator[Iterator[list[str]]]:

@@ -66,7 +66,7 @@ def _opened(path: Path, content: bytes | None) -> Iterator[tuple[InputContainer,
 
 def _count(path: Path, container: InputContainer, stream: av.VideoStream) -> int:
     """How many frames are stored, checked against the limits and against the header."""
-    count = 0
+    count = played = 0
     # Where the last packet of any stream ends, in seconds.
     end = 0.0
     for packet in container.demux():
@@ -75,6 +75,7 @@ def _count(path: Path, container: InputContainer, stream: av.VideoStream) -> int
             end = max(end, ticks * float(packet.time_base))
         if packet.size and packet.stream is stream:
             count += 1
+            played += 0 if packet.is_discard else packet.duration or 0
             if packet.is_corrupt:
                 raise ValueError(f"it breaks off in frame {count}")
             check_size(path, count, stream.height, stream.width)
@@ -88,7 +89,9 @@ def _count(path: Path, container: InputContainer, stream: av.VideoStream) -> int
         case "gif":
             whole = b"\0;" in path.read_bytes()[-64:]
         case _:
-            whole = count >= stream.frames
+            # A player that trims a movie marks what to play, and leaves every frame in the header.
+            missing = ((stream.duration or 0) - played) * (stream.time_base or 0)
+            whole = count >= stream.frames or missing < 1.5 * interval
     if not whole:
         raise ValueError(f"it breaks off after frame {count}")
     return count
