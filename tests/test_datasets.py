@@ -198,6 +198,8 @@ def test_class_folders(tmp_path):
     names = ["Normal/b.png", "Mitral/01/IM1", "Mitral/01/echo/IM2", "Tricuspid/01/IM1"]
     for name in [*names, "Mitral/.DS_Store", "Mitral/01/DICOMDIR", "Normal/notes.txt", "a.csv"]:
         touch(tmp_path / name)
+    for name in ["README", "slides.pptx", "viewer.exe", "export.log"]:
+        touch(tmp_path / "Normal" / name)
     cohort = load("folders", tmp_path)
     assert cohort.classes == ("mitral", "tricuspid", "normal")
     assert [(s.label, s.patient, s.group) for s in cohort] == [
@@ -216,3 +218,11 @@ def test_folders_of_infarcts_have_the_echo_classes(tmp_path, folders):
         touch(tmp_path / folder / "a.avi")
     labels = {sample.path.parent.name: sample.label for sample in load("folders", tmp_path)}
     assert labels == dict(zip(folders, ("mi", "non_mi")))
+
+
+def test_an_ecg_table_of_mi_and_normal_keeps_the_shipped_models_class_names(tmp_path):
+    for level, name in enumerate("ab"):
+        cv2.imencode(".png", np.full((8, 8), level, np.uint8))[1].tofile(tmp_path / f"{name}.png")
+    (tmp_path / "t.csv").write_text("patient,file,label\n1,a,MI\n2,b,Normal\n")
+    cohort = load("ecg_sheets", tmp_path / "t.csv")
+    assert cohort.classes == tuple(sample.label for sample in cohort) == ("mi", "normal")

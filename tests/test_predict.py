@@ -127,6 +127,23 @@ def test_a_table_as_typed_with_a_missing_file_and_other_labels(run, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("view", ["a4c", "both"])
+def test_a_row_of_another_view_is_rejected_and_the_rest_go_on(tmp_path, view):
+    for name in "abc":
+        clip(tmp_path / f"{name}.gif")
+    (tmp_path / "t.csv").write_text("patient,file,view\n1,a,PLAX\n1,b,A4C\n1,c,A2C\n")
+    other, apical, *_ = cardio_dl.predict(tmp_path / "t.csv", model=model_of(view=view))
+    assert (other["status"], apical["status"]) == ("rejected", "ok")
+    assert "'plax'" in other["reason"]
+
+
+def test_python_reads_a_tilde_as_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(clip(tmp_path / "home/a.gif").parent))
+    monkeypatch.chdir(tmp_path)
+    cardio_dl.predict("~/a.gif", "~/out", model=model_of())
+    assert [row["status"] for row in table(tmp_path / "home/out/predictions.csv")] == ["ok"]
+
+
 def test_two_views_are_paired_by_patient_and_nobody_is_dropped(tmp_path):
     for name, level in {"a4": 10, "a2": 100, "b4": 30}.items():
         clip(tmp_path / f"{name}.gif", level)

@@ -18,7 +18,7 @@ def add_class(paths: Paths, out: str | os.PathLike[str], *, model: str | Path, n
 
     If the model has that class already, they join its examples.
     """
-    folder, label, base = Path(out), class_name(name), load_model(model)
+    folder, label, base = Path(out).expanduser(), class_name(name), load_model(model)
     twin = base.pipeline
     if not isinstance(twin, EcgSiamese):
         raise InputError(f"{model} is not a twin network. Train one with experiment=ecg_siamese.")

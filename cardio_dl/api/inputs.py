@@ -1,7 +1,6 @@
 """From the files, folders and tables that a user names to samples."""
 
 import os
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -10,18 +9,19 @@ import numpy as np
 
 from cardio_dl.data.cohort import Cohort, Sample
 from cardio_dl.data.views import studies
+from cardio_dl.echo.segments import View
 from cardio_dl.errors import InputError
-from cardio_dl.io.clips import CLIP_SUFFIXES, file_format, read_clip
+from cardio_dl.io.clips import file_format, is_recording, read_clip
 from cardio_dl.io.folders import list_files
 from cardio_dl.io.tables import TABLE_SUFFIXES
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-_NOT_RECORDINGS = {"dicomdir", "readme", "license", "licence", "lockfile", "version"}
-
 
 def as_paths(paths: Paths) -> list[Path]:
-    return [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    # Path.expanduser would raise for a file that is merely named like ~draft.avi.
+    return [Path(os.path.expanduser(path)) for path in listed]  # noqa: PTH111
 
 
 def gather(paths: list[Path], view: str | None = None, paired: bool = False) -> list[Sample]:
@@ -32,7 +32,7 @@ def gather(paths: list[Path], view: str | None = None, paired: bool = False) -> 
     samples: list[Sample] = []
     for path in paths:
         if path.is_dir():
-            samples += (Sample.of(file, view) for file in list_files(path) if _is_recording(file))
+            samples += (Sample.of(file, view) for file in list_files(path) if is_recording(file))
         elif path.suffix.lower() in TABLE_SUFFIXES:
             from cardio_dl.data.datasets.table import load_inputs
 
@@ -50,21 +50,14 @@ def gather(paths: list[Path], view: str | None = None, paired: bool = False) -> 
     return samples
 
 
-def _is_recording(path: Path) -> bool:
-    """Notes, tables and results lie beside recordings. DICOM goes by any name, often a number."""
-    if path.name.lower() in _NOT_RECORDINGS or not (path.is_file() or path.is_symlink()):
-        return False
-    if path.name.lower().endswith((*CLIP_SUFFIXES, ".pdf")):
-        return True
-    try:
-        return not re.search("[a-zA-Z]", path.suffix) or file_format(path) == "dicom"
-    except InputError:
-        return False
+def is_apical(sample: Sample) -> bool:
+    """False if a table gives a view that no echo model reads, such as PLAX."""
+    return sample.view in (None, *View)
 
 
 def _pairs(cohort: Cohort) -> list[Sample]:
     """Each study where its A4C row stood. A row without a partner stays, to be rejected."""
-    found = studies(cohort, "both").samples
+    found = studies(cohort.where(is_apical), "both").samples
     starting = {study.parts[0].id: study for study in found}
     joined = {study.parts[1].id for study in found}
     return [starting.get(sample.id, sample) for sample in cohort if sample.id not in joined]

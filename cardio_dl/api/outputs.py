@@ -21,7 +21,7 @@ class OutputFolder:
     """
 
     def __init__(self, folder: Path, inputs: Collection[Path] = ()) -> None:
-        self.folder = folder
+        self.folder = folder = folder.expanduser()
         self._inputs = {path.resolve() for path in inputs}
         try:
             folder.mkdir(parents=True, exist_ok=True)

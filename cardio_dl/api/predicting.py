@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cardio_dl.api.inputs import Paths, as_paths, gather, wrong_model
+from cardio_dl.api.inputs import Paths, as_paths, gather, is_apical, wrong_model
 from cardio_dl.api.outputs import OutputFolder, result_names
 from cardio_dl.api.workers import in_order
 from cardio_dl.data.cells import read_view
@@ -69,7 +69,10 @@ def _judge(model: Model, draw: bool, traces: bool, numbered: tuple[int, Sample])
     name = {"file": " + ".join(map(str, files))}
     row: dict[str, Any] = name | dict.fromkeys(["status", "reason", "label"])
     row |= {f"p_{label}": None for label in model.classes}
-    if reason := wrong_model(sample.path, model.pipeline.modality):
+    reason = wrong_model(sample.path, model.pipeline.modality)
+    if model.pipeline.modality == "echo" and not is_apical(sample):
+        reason = reason or f"Its view is given as {sample.view!r}. Only A4C and A2C can be judged."
+    if reason:
         outcome, prediction = {"status": "rejected", "reason": reason}, None
     else:
         outcome, prediction = attempt(model.pipeline, sample)

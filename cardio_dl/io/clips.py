@@ -7,14 +7,15 @@ from pathlib import Path
 from cardio_dl.errors import InputError
 from cardio_dl.io.frames import Clip
 
-__all__ = ["CLIP_SUFFIXES", "Clip", "file_format", "read_clip"]
+__all__ = ["STILL_SUFFIXES", "Clip", "file_format", "is_recording", "read_clip"]
 
-# The names by which clips and stills are picked out of a folder.
-CLIP_SUFFIXES = (
+STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
+_SUFFIXES = (
     *(".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".gif"),
-    *(".dcm", ".dicom", ".nii", ".nii.gz"),
-    *(".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"),
+    *(".dcm", ".dicom", ".nii", ".nii.gz", ".pdf"),
+    *STILL_SUFFIXES,
 )
+_NOT_RECORDINGS = {"dicomdir", "readme", "license", "licence", "lockfile", "version"}
 # How each format starts. The first match wins, and the rest is video.
 _SIGNATURES = {
     "dicom": rb".{128}DICM|[\x02\x08]\0.\0(?:UL|CS|UI|OB|.\0\0\0)",
@@ -34,6 +35,18 @@ def file_format(path: Path) -> str:
     if not start:
         raise InputError(f"{path} is empty. Copy or export it again.")
     return next((k for k, mark in _SIGNATURES.items() if re.match(mark, start, re.S)), "video")
+
+
+def is_recording(path: Path) -> bool:
+    """Notes, tables and results lie beside recordings. DICOM goes by any name, often a number."""
+    if path.name.lower() in _NOT_RECORDINGS or not (path.is_file() or path.is_symlink()):
+        return False
+    if path.name.lower().endswith(_SUFFIXES):
+        return True
+    try:
+        return not re.search("[a-zA-Z]", path.suffix) or file_format(path) == "dicom"
+    except InputError:
+        return False
 
 
 def read_clip(path: Path | str, color: bool = False) -> Clip:

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cardio_dl.data.cohort import Cohort
+from cardio_dl.data.cohort import MI_CLASSES, Cohort
 from cardio_dl.data.datasets import folders, table
 from cardio_dl.data.doppler_clips import STEP
-from cardio_dl.io.clips import read_clip
+from cardio_dl.io.clips import STILL_SUFFIXES, read_clip
 
 log = logging.getLogger(__name__)
 
-_STILLS = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
+# The shared readers take labels such as 1 and 0, or yes and no, to be about infarction.
+_YES_NO = dict(zip(MI_CLASSES, ("regurgitation", "no_regurgitation")))
 
 
 def load(
@@ -25,7 +26,10 @@ def load(
     if root.is_dir():
         cohort = _from_folders(root, classes, credit)
     else:
-        cohort = table.load(root, classes or "auto", credit=credit)
+        cohort = table.load(root, classes or "auto", credit=credit, wall_motion=False)
+    if not classes and cohort.classes == MI_CLASSES:
+        samples = tuple(replace(s, label=_YES_NO.get(s.label or "")) for s in cohort)
+        cohort = replace(cohort, samples=samples, classes=tuple(_YES_NO.values()))
     cohort = replace(cohort, name="doppler")
     return _frames_of(cohort) if each_frame else cohort
 
@@ -33,7 +37,9 @@ def load(
 def _from_folders(root: Path, classes: Sequence[str] | None, credit: str) -> Cohort:
     """A picture that has a clip's name, such as a.png beside a.avi, is that clip's reference."""
     cohort = folders.load(root, classes, credit=credit)
-    stills = {s.path.with_suffix(""): s.path for s in cohort if s.path.suffix.lower() in _STILLS}
+    stills = {
+        s.path.with_suffix(""): s.path for s in cohort if s.path.suffix.lower() in STILL_SUFFIXES
+    }
     references = {
         sample.path: still
         for sample in cohort

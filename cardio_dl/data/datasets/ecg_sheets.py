@@ -47,7 +47,7 @@ def load(
         raise InputError(f"data.classes={classes} must be 3 (history of MI counts as MI) or 4.")
     if copies not in ("once", "keep"):
         raise InputError(f"data.copies={copies} must be once or keep.")
-    found = _read_folders(root) if root.is_dir() else table.load(root, "auto")
+    found = _read_folders(root) if root.is_dir() else table.load(root, "auto", wall_motion=False)
     names = {
         name: next((short for short, form in _MENDELEY.items() if re.fullmatch(form, name)), name)
         for name in found.classes

@@ -6,11 +6,8 @@ from pathlib import Path
 from cardio_dl.data import cells
 from cardio_dl.data.cohort import MI_CLASSES, Cohort, Sample
 from cardio_dl.errors import InputError
+from cardio_dl.io.clips import is_recording
 from cardio_dl.io.folders import list_files
-from cardio_dl.io.tables import TABLE_SUFFIXES
-
-# DICOM files have any suffix or none, so it is the documents that are listed.
-_NOT_RECORDINGS = (*TABLE_SUFFIXES, ".txt", ".md", ".json", ".xml", ".docx", ".zip", "dicomdir")
 
 
 def load(
@@ -26,7 +23,7 @@ def load(
     files = [
         path.relative_to(root)
         for path in list_files(root, suffixes)
-        if path.parent != root and not path.name.lower().endswith(_NOT_RECORDINGS)
+        if path.parent != root and is_recording(path)
     ]
     folders = sorted({file.parts[0] for file in files})
     if not folders:

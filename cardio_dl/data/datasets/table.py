@@ -41,16 +41,23 @@ def load(
     classes: Sequence[str] | str | None = None,
     wall_label: int | None = None,
     credit: str = "",
+    wall_motion: bool = True,
 ) -> Cohort:
-    """docs/datasets.md lists the columns. `classes="auto"` takes the labels as they come."""
+    """docs/datasets.md lists the columns. `classes="auto"` takes the labels as they come.
+
+    For `wall_motion`, MI labels need an apical view, and `normal` beside `mi` means `non_mi`.
+    """
     rows = _rows(root)
     columns = _columns(root, rows[0])
     if classes == "auto":
         labels = [_filled(row[columns["label"]]) for row in rows if "label" in columns]
         names = cells.classes_among(filter(None, labels), root)
+        if not wall_motion and set(map(cells.class_name, labels)) - {""} == {"mi", "normal"}:
+            names = ("mi", "normal")
     else:
         names = cells.read_classes(classes)
-    numbered = _Reader(root, columns, names, wall_label, Finder(root.parent).find).samples(rows)
+    find = Finder(root.parent).find
+    numbered = _Reader(root, columns, names, wall_label, find, wall_motion).samples(rows)
     unlabelled = [str(n) for n, sample in numbered.items() if not (sample.label or sample.mask)]
     if 0 < len(unlabelled) < len(numbered):
         log.warning("%s: these rows have no label or mask: %s.", root, ", ".join(unlabelled))
@@ -107,6 +114,7 @@ class _Reader:
     classes: tuple[str, ...]
     wall_label: int | None
     find: Callable[[str], Path]
+    wall_motion: bool = True
 
     def samples(self, rows: list[Row]) -> dict[int, Sample]:
         """By the number of their row."""
@@ -154,7 +162,7 @@ class _Reader:
         )
 
     def _view(self, cell: dict[str, str], infarcted: dict[str, bool]) -> str | None:
-        if self.classes != MI_CLASSES:
+        if not self.wall_motion or self.classes != MI_CLASSES:
             return cells.find_view(cell["view"]) or cells.class_name(cell["view"]) or None
         if cell["view"]:
             return cells.read_view(cell["view"])
