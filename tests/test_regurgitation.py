@@ -78,7 +78,7 @@ def test_predict_outlines_the_jet_and_rejects_a_clip_without_flow(jet_model, pha
         assert shown in page
 
 
-def test_own_classes_in_folders_give_frame_features_and_patient_verdicts(phantom, tmp_path):
+def test_own_classes_in_folders_give_frame_features_and_patient_verdicts(phantom, tmp_path, capsys):
     names = {"aortic": "Grade 1+", "mitral": "Grade 2+", "tricuspid": "Healthy"}
     for label, name in names.items():
         shutil.copytree(phantom.samples[0].path.parents[2] / label, tmp_path / "clips" / name)
@@ -92,6 +92,11 @@ def test_own_classes_in_folders_give_frame_features_and_patient_verdicts(phantom
         votes = [row["vote"] for row in frames if row["id"] == clip["id"]]
         assert votes.count(clip["label"]) == max(map(votes.count, votes))
     assert "patient_accuracy" in read_json(folder / "metrics.json")
+
+    paths = [phantom.samples[0].path, pydicom.examples.get_path("ybr_color")]
+    coloured, grey = cardio_dl.predict(paths, model=folder)
+    assert coloured["flow_area_peak"] > grey["flow_area_peak"] == 0
+    assert capsys.readouterr().err.count("No colour flow was found in") == 1
 
     with pytest.raises(SystemExit, match=r"8 are needed.*there are 6 \(2 grade_1\+"):
         run(tmp_path, "texture", *data, "split.folds=8")
@@ -116,6 +121,16 @@ def test_a_table_names_its_classes_and_references(phantom, tmp_path):
     (tmp_path / "still.png").unlink()
     with pytest.raises(InputError, match=r"row 3.*still\.png is missing"):
         doppler.load(table)
+
+
+def test_yes_and_no_are_about_regurgitation_in_any_view(tmp_path):
+    for name in ("yes/a.avi", "no/b.avi"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(name)
+    (tmp_path / "t.csv").write_text("patient,file,view,label\n2,no/b,PLAX,0\n1,yes/a,A5C,1\n")
+    for cohort in map(doppler.load, (tmp_path, tmp_path / "t.csv")):
+        assert cohort.classes == ("regurgitation", "no_regurgitation")
+        assert [sample.label for sample in cohort] == ["no_regurgitation", "regurgitation"]
 
 
 def test_a_picture_beside_a_clip_is_its_reference(tmp_path):

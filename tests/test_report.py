@@ -59,6 +59,11 @@ def test_a_chart_places_points_on_its_axes_and_lifts_the_pen_over_gaps():
     assert "nan" not in chart([Curve("", [1], [np.nan])], "x", "y")
 
 
+def test_a_label_at_the_right_edge_stays_inside_the_chart():
+    svg = chart([Curve("", [0, 4], [0, 1])], "x", "y", marks=[(2, "half"), (4, "peak")])
+    assert '"middle">half<' in svg and '"end">peak<' in svg
+
+
 @pytest.mark.parametrize(
     ("segment", "degrees", "radius"),
     [

@@ -1,11 +1,14 @@
 """What a person needs to check a verdict: outlined key frames, and areas over time."""
 
+import logging
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from cardio_dl.doppler.clip import DopplerClip
+
+log = logging.getLogger(__name__)
 
 MAX_SHOWN = 8
 SIDE = 400  # of a picture, in pixels
@@ -42,6 +45,13 @@ def review(clip: DopplerClip, key_frames: np.ndarray) -> Review:
     shown = np.union1d(spaced, _peak(*areas))
     pictures = [_outlined(clip, index) for index in shown]
     return Review(key_frames, shown, np.stack(pictures), *areas, np.array(clip.fps or 0.0))
+
+
+def checked_flow(seen: Review, name: str) -> dict[str, float]:
+    """The flow's peak area, for a model that gives a verdict with or without any."""
+    if not (peak := float(seen.flow_area.max())):
+        log.warning("No colour flow was found in %r. Treat its verdict with suspicion.", name)
+    return {"flow_area_peak": peak}
 
 
 def _peak(flow_area: np.ndarray, jet_area: np.ndarray) -> int:

@@ -9,7 +9,7 @@ from cardio_dl.data.cohort import Sample
 from cardio_dl.data.doppler_clips import choose_key_frames, read_doppler
 from cardio_dl.data.memo import remember
 from cardio_dl.doppler.frames import crop
-from cardio_dl.doppler.review import Review, review
+from cardio_dl.doppler.review import Review, checked_flow, review
 from cardio_dl.pipelines.base import Prediction
 from cardio_dl.pipelines.image_classifier import ImageClassifier
 
@@ -35,7 +35,8 @@ class RegurgitationDcnn(ImageClassifier):
     def predict(self, sample: Sample) -> Prediction:
         crops, seen = self._examine(sample)
         chances = self.classify(crops).mean(axis=0)
-        return Prediction(dict(zip(self.classes, chances.tolist())), {"votes": len(crops)}, seen)
+        measurements = {"votes": len(crops), **checked_flow(seen, sample.id)}
+        return Prediction(dict(zip(self.classes, chances.tolist())), measurements, seen)
 
     def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray | None:
         return prediction.detail.peak_picture

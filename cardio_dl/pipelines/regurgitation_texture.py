@@ -10,6 +10,7 @@ from cardio_dl.data.doppler_clips import choose_key_frames, reference_of
 from cardio_dl.doppler.clip import DopplerClip
 from cardio_dl.doppler.frames import preprocess
 from cardio_dl.doppler.level_set import segment
+from cardio_dl.doppler.review import checked_flow
 from cardio_dl.doppler.texture import texture_features
 from cardio_dl.errors import InputError, Rejected
 from cardio_dl.pipelines.base import Prediction
@@ -82,4 +83,5 @@ class RegurgitationTexture(DopplerFeatures):
             {"frame": int(index) + 1, "vote": self.fitted.classes[choice], **row}
             for index, choice, row in zip(seen.key_frames, said, rows)
         ]
-        return Prediction(self.named(votes / votes.sum()), {"votes": len(rows)}, seen, features)
+        measurements = {"votes": len(rows), **checked_flow(seen, sample.id)}
+        return Prediction(self.named(votes / votes.sum()), measurements, seen, features)
