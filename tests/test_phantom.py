@@ -72,9 +72,7 @@ def test_optical_flow_finds_the_stated_motion(cohort):
 
 
 def test_the_seed_alone_decides(cohort, tmp_path):
-    assert load_cohort(SPEC, tmp_path).samples[0].path.read_bytes() == (
-        cohort.samples[0].path.read_bytes()
-    )
+    assert load_cohort(SPEC, tmp_path).fingerprint() == cohort.fingerprint()
     options = {"seed": 1, "patients": 1, "height": 101, "fps": 40, "beats": 1}
     [other, _] = load_cohort(SPEC | options, tmp_path)
     assert other.patient not in {sample.patient for sample in cohort}

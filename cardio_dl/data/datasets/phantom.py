@@ -94,7 +94,11 @@ def _write(folder: Path, patients: int, seed: int, **recording: Any) -> None:
             first, last = heart.cycle
             write_video(videos / f"{name}.avi", picture.frames(heart), heart.fps)
             wall = {"predicted": picture.masks(heart, (224, 224))[first : last + 1]}
-            savemat(folder / hmcqu.MASK_FOLDER / f"Mask_{name}.mat", wall, do_compression=True)
+            with (folder / hmcqu.MASK_FOLDER / f"Mask_{name}.mat").open("wb") as file:
+                savemat(file, wall, do_compression=True)
+                # SciPy puts the time in the header, which would give equal runs different hashes.
+                file.seek(0)
+                file.write(b"MATLAB 5.0 MAT-file".ljust(116))
             labels = ["MI" if segment.key in heart.weak else "non-MI" for segment in segments]
             sheet.append([name, *labels, first + 1, last + 1, "ü"])
             hearts[name] = asdict(heart)
