@@ -226,3 +226,16 @@ def test_an_ecg_table_of_mi_and_normal_keeps_the_shipped_models_class_names(tmp_
     (tmp_path / "t.csv").write_text("patient,file,label\n1,a,MI\n2,b,Normal\n")
     cohort = load("ecg_sheets", tmp_path / "t.csv")
     assert cohort.classes == tuple(sample.label for sample in cohort) == ("mi", "normal")
+
+
+@pytest.mark.parametrize(
+    ("typed", "groups"),
+    [("case case control", [None] * 3), ("x y y", ["x", "y", "y"]), ("x y z", ["x", "y", "z"])],
+)
+def test_groups_that_only_repeat_the_labels_are_ignored(tmp_path, typed, groups):
+    rows = zip("abc", ["MI", "MI", "no"], typed.split())
+    lines = [f"{name},{name},{label},{group}\n" for name, label, group in rows]
+    for name in "abc":
+        touch(tmp_path / name)
+    (tmp_path / "t.csv").write_text("patient,file,label,group\n" + "".join(lines))
+    assert [sample.group for sample in load("table", tmp_path / "t.csv")] == groups

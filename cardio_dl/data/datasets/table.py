@@ -58,6 +58,11 @@ def load(
         names = cells.read_classes(classes)
     find = Finder(root.parent).find
     numbered = _Reader(root, columns, names, wall_label, find, wall_motion).samples(rows)
+    pairs = {(sample.group, sample.label) for sample in numbered.values() if sample.label}
+    if 1 < len(pairs) == len(dict(pairs)) == len({label for _, label in pairs}):
+        # Clinical tables often call the arms of a study, such as case and control, its groups.
+        log.warning("%s: the column `group` only repeats the labels, so it is ignored.", root)
+        numbered = {number: replace(sample, group=None) for number, sample in numbered.items()}
     unlabelled = [str(n) for n, sample in numbered.items() if not (sample.label or sample.mask)]
     if 0 < len(unlabelled) < len(numbered):
         log.warning("%s: these rows have no label or mask: %s.", root, ", ".join(unlabelled))
