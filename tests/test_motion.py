@@ -21,6 +21,10 @@ def beat_of(heart, shape=None):
     return picture.masks(heart, shape)[cycle].astype(float), truth
 
 
+def relative_l1(borders):
+    return motion.peak_l1(borders) / np.linalg.norm(motion.long_axis(borders[0]))
+
+
 def whole_frame(heart):
     """A scan whose window is the square in the middle of the frame."""
     share = heart.height / heart.width
@@ -43,15 +47,15 @@ def test_displacements_match_the_known_motion(seed):
     assert motion.displacement(found) == pytest.approx(
         motion.displacement(truth), abs=0.015 * length
     )
-    for feature in motion.FEATURES.values():
-        assert feature(found) == pytest.approx(feature(truth), abs=0.025)
+    assert motion.peak_l1(found) == pytest.approx(motion.peak_l1(truth), abs=0.025 * length)
+    assert motion.peak_over_gap(found) == pytest.approx(motion.peak_over_gap(truth), abs=0.025)
 
 
 def test_stretched_masks_give_the_features_of_the_true_shape():
     heart = Heart(2, height=384)
     masks, truth = beat_of(heart, (224, 224))
     found = motion.inner_borders(masks_in_scan(masks > 0, whole_frame(heart)) / 255)
-    assert motion.peak_l1(found) == pytest.approx(motion.peak_l1(truth), abs=0.02)
+    assert relative_l1(found) == pytest.approx(relative_l1(truth), abs=0.02)
 
 
 def test_features_of_a_hand_worked_shift():
@@ -59,7 +63,7 @@ def test_features_of_a_hand_worked_shift():
     border = np.r_[np.c_[-20 + 0 * down, down], np.c_[20 + 0 * down, down[::-1]][1:]]
     border[APEX] = 0
     borders = np.stack([border, border + np.array([3, 4])])
-    assert motion.peak_l1(borders) == pytest.approx([7 / 100] * 6)
+    assert motion.peak_l1(borders) == pytest.approx([7] * 6)
     assert motion.peak_over_gap(borders) == pytest.approx([5 / 40] * 6)
     assert motion.strain(np.stack([border, 0.8 * border]))[1] == pytest.approx([-20] * 6)
 
@@ -90,8 +94,8 @@ def with_a_missing_frame(masks):
 def test_a_damaged_mask_gives_nearly_the_same_features(healthy, damage):
     masks = healthy[0].copy()
     damage(masks)
-    expected = motion.peak_l1(motion.inner_borders(healthy[0]))
-    assert motion.peak_l1(motion.inner_borders(masks)) == pytest.approx(expected, abs=0.015)
+    expected = relative_l1(motion.inner_borders(healthy[0]))
+    assert relative_l1(motion.inner_borders(masks)) == pytest.approx(expected, abs=0.015)
 
 
 def test_what_is_no_horseshoe_is_refused(healthy):

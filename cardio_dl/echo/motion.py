@@ -83,9 +83,9 @@ def strain(borders: np.ndarray) -> np.ndarray:
 def peak_l1(borders: np.ndarray) -> np.ndarray:
     """Nguyen et al.: each segment's largest Manhattan displacement over one beat, (6,).
 
-    It is in ventricle lengths, since pixels differ between scanners and zooms.
+    It is in the borders' own pixels, as in the paper.
     """
-    return displacement(borders, norm=1).max(0) / np.linalg.norm(long_axis(borders[0]))
+    return displacement(borders, norm=1).max(0)
 
 
 def peak_over_gap(borders: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The papers' motion features: how far each segment of the wall's outline moves in one beat."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from cardio_dl.pipelines.wall_features import WallFeatures
 
 @dataclass(kw_only=True)
 class Displacement(WallFeatures):
+    revision: ClassVar[int] = 2
+
     # A name in `motion.FEATURES`.
     feature: str = "peak_l1"
 

@@ -2,6 +2,7 @@
 # Ours: MI, for the patient and for each segment, from tissue tracked through every beat.
 defaults:
   - /head@pipeline.segment_head: lr
+  - override /model: fast_zoom
 
 pipeline:
   kind: mi_segments
