@@ -36,7 +36,7 @@ class Strokes:
         return Strokes(top, bottom, first, self.count + 2, self.height)
 
     def centres(self, columns: np.ndarray, rows: int) -> np.ndarray:
-        """(columns, rows) heights of the strokes, in those of `columns` that hold `rows` of them."""
+        """(columns, rows) stroke heights, in those of `columns` that hold `rows` strokes."""
         index = self.first[columns[self.count[columns] == rows], None] + np.arange(rows)
         return (self.top[index] + self.bottom[index]) / 2
 
