@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import compare
 
-TOPICS = ("clips", "files", "commands", "evaluation", "papers", "ecg", "doppler", "training")
+TOPICS = ("clips", "files", "commands", "evaluation", "papers", "ecg", "doppler")
 
 
 def main() -> None:

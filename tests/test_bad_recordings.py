@@ -1,6 +1,7 @@
 """A bad file stops training before it starts, with its name and a remedy."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ from scipy.io import savemat
 
 from cardio_dl.cli.train import main as train
 from cardio_dl.data.datasets import hmcqu, load_cohort
+from cardio_dl.data.splits import train_test
+from cardio_dl.errors import InputError
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +48,15 @@ def test_extra_data_may_not_hold_the_cohorts_own_patients(phantom, tmp_path):
     both = [f"data.root={phantom}", "extra.name=hmcqu", f"extra.root={phantom}"]
     with pytest.raises(SystemExit, match="in both data and extra"):
         train(["experiment=seg_fast", "data=hmcqu", *both, f"output={tmp_path}"])
+
+
+def test_a_saved_split_that_parts_a_group_is_refused(phantom, tmp_path):
+    cohort = hmcqu.load(phantom)
+    training, test, _ = train_test(cohort, {}, 0, tmp_path)
+    twins = (training.samples[0], test.samples[0])
+    joined = tuple(replace(s, group="twins") if s in twins else s for s in cohort)
+    with pytest.raises(InputError, match="share data"):
+        train_test(replace(cohort, samples=joined), {}, 0, tmp_path)
 
 
 def test_a_root_with_the_phantom_is_refused_and_left_alone(tmp_path):

@@ -177,3 +177,15 @@ def test_a_trained_model_on_its_own_and_on_outside_patients(runs, evaluate, tmp_
     metrics = read_json(evaluate.output / "metrics.json")
     assert (metrics["patients"], metrics["iou"]) == (6, pytest.approx(float(summary["iou"])))
     assert "phantom (simulated): wall segmentation" in printed
+
+
+def test_a_users_files_in_the_output_folder_are_kept(runs, evaluate):
+    save(runs, "one", 0)
+    evaluate.output.mkdir()
+    (mine := evaluate.output / "patients.csv").write_text("mine")
+    evaluate()
+    evaluate()
+    assert mine.read_text() == "mine"
+    (evaluate.output / "summary.csv").write_text("edited")
+    with pytest.raises(SystemExit, match=r"summary\.csv is yours"):
+        evaluate()

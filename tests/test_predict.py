@@ -244,7 +244,7 @@ def test_an_empty_folder_or_an_output_that_is_a_file_stops_at_once(run, tmp_path
     (tmp_path / "out").write_text("mine")
     assert run("predict", clip(tmp_path / "a.gif")) == 2
     first, second = capsys.readouterr().err.splitlines()
-    assert "There is no video" in first and "Choose another --out" in second
+    assert "There is no video" in first and "Choose another folder" in second
 
 
 def test_workers_run_together_and_hold_few_results():

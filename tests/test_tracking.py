@@ -1,5 +1,7 @@
 """Sector, beats and tracked strain, against the phantom's known motion."""
 
+import contextlib
+
 import cv2
 import numpy as np
 import pytest
@@ -68,6 +70,14 @@ def test_one_beat_is_enough_wherever_it_starts(start):
 def test_less_than_a_beat_is_rejected(beats, start):
     with pytest.raises(Rejected, match="less than one whole"):
         find_beats(size_curve(beats, start))
+
+
+def test_no_curve_gives_a_beat_out_of_order():
+    random = np.random.default_rng(0)
+    for _ in range(2000):
+        with contextlib.suppress(Rejected):
+            for beat in find_beats(random.normal(size=random.integers(5, 40)).cumsum()):
+                assert beat.rejoin <= beat.end_diastole < beat.end_systole <= beat.last
 
 
 @pytest.fixture(scope="module")

@@ -30,7 +30,7 @@ class OutputFolder:
                 self._written = set(record.read().split())
         except OSError as error:
             raise InputError(
-                f"Results cannot be written in {folder}: {error.strerror}. Choose another --out."
+                f"Results cannot be written in {folder}: {error.strerror}. Choose another folder."
             ) from error
 
     def require(self, *names: str) -> None:
@@ -39,7 +39,7 @@ class OutputFolder:
             if not self._is_free(self.folder / name):
                 raise InputError(
                     f"{self.folder / name} is yours: it is an input, or was edited, or was not "
-                    "written by this command. Move it, or choose another --out."
+                    "written by this command. Move it, or choose another output folder."
                 )
 
     def write(
@@ -53,11 +53,15 @@ class OutputFolder:
         with atomic(target) as draft:
             write(draft)
             # Recorded first, so that a kill cannot leave a result that passes for a user's file.
-            entry = _entry(draft, source)
-            self._written.add(entry)
-            with (self.folder / _RECORD).open("ab") as record:
-                record.write(entry + b"\n")
+            self.claim(draft, source)
         return target
+
+    def claim(self, path: Path, source: Path | None = None) -> None:
+        """Record a file as written by us."""
+        entry = _entry(path, source)
+        self._written.add(entry)
+        with (self.folder / _RECORD).open("ab") as record:
+            record.write(entry + b"\n")
 
     def discard(self, name: str) -> None:
         """Remove an earlier result that would pass for part of this one."""

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +41,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 # Ending here keeps Hydra from printing the whole command before the message.
 @config.short_errors()
 def _job(node: Any) -> None:
+    from cardio_dl.api.outputs import OutputFolder
     from cardio_dl.evaluation import tables
     from cardio_dl.evaluation.outcomes import patient_rows
     from cardio_dl.evaluation.results import Bootstrap, compare, ranked
@@ -56,8 +58,13 @@ def _job(node: Any) -> None:
     if output.is_file() or (output / "run.json").exists():
         raise InputError(f"output={output} is a file or a run's own folder. Name a new folder.")
 
+    folder = OutputFolder(output)
+    scored = ["predictions.csv", "metrics.json"] if settings["saved_model"] else []
+    folder.require("report.html", "summary.csv", *scored)
     dashboard.check_login(settings["logger"])
     experiments, notes = _experiments(settings, output)
+    for name in scored:
+        folder.claim(output / name)
     bootstrap = Bootstrap(settings["draws"], settings["seed"])
     results = ranked(experiments, bootstrap)
     comparisons = list(compare(results, bootstrap))
@@ -73,10 +80,10 @@ def _job(node: Any) -> None:
     }
     for name, rows in files.items():
         if rows:
-            write_csv(output / name, rows)
+            folder.write(Path(name).stem, ".csv", partial(write_csv, rows=rows))
         else:
-            (output / name).unlink(missing_ok=True)
-    write_report(output / "report.html", results, comparisons, notes)
+            folder.discard(name)
+    folder.write("report", ".html", lambda path: write_report(path, results, comparisons, notes))
     # With model=, the experiment's name is a folder's, which may name a person.
     unnamed = {"experiment": "model"} if settings["saved_model"] else {}
     summary = [row | unnamed for row in files["summary.csv"]]

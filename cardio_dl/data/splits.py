@@ -1,6 +1,5 @@
 """Stratified splits that keep a patient, and every copy of a recording, on one side."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
@@ -12,8 +11,6 @@ from cardio_dl.errors import InputError
 from cardio_dl.io.storage import build_once, digest, file_digest, read_json, write_json
 
 NEVER_TESTED = -1
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -208,7 +205,9 @@ def _assignment(cohort: Cohort, split: Split, folder: Path) -> dict[str, int]:
         folds = {split.unit(s): s.fold for s in cohort if s.fold is not None}
         if not folds:
             raise InputError(f"{cohort.name} has no folds of its own. Remove split.published.")
-        return {split.unit(sample): NEVER_TESTED for sample in cohort} | folds
+        folds = {split.unit(sample): NEVER_TESTED for sample in cohort} | folds
+        _check_groups(cohort, split, folds, cohort.name, "Give them one fold.")
+        return folds
 
     units = sorted({split.unit(sample) for sample in cohort})
     if split.file:
@@ -227,11 +226,18 @@ def _assignment(cohort: Cohort, split: Split, folder: Path) -> dict[str, int]:
             f"{path} gives no fold for {len(absent)} of these patients, such as {absent[0]}. "
             "Add them, or leave out split.file."
         )
+    remedy = "Give them one fold." if split.file else "Delete that file to draw a new split."
+    _check_groups(cohort, split, folds, str(path), remedy)
+    return folds
+
+
+def _check_groups(
+    cohort: Cohort, split: Split, folds: Mapping[str, int], source: str, remedy: str
+) -> None:
     for group in _grouped(cohort) if split.by == "patient" else ():
         if len({folds[sample.patient] for sample in group}) > 1:
             names = ", ".join(sorted({sample.patient for sample in group}))
-            leak = f"{path} puts patients {names} in different folds, though they share data."
-            if split.file:
-                raise InputError(f"{leak} Give them one fold.")
-            log.warning("%s Delete that file to draw a new split.", leak)
-    return folds
+            raise InputError(
+                f"{source} puts patients {names} in different folds, though they share data. "
+                + remedy
+            )

@@ -18,6 +18,8 @@ _STEEP = 0.8
 _CLOSURE = 0.45
 # A clip that closes on a fall of this share has run on into the next systole.
 _ONSET = 0.15
+# Anything shorter is a wobble: at 15 frames a second this is 180 beats a minute.
+_FEWEST_STEPS = 5
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,12 @@ def find_beats(size: np.ndarray, likeness: Callable[[int], float] | None = None)
         under_way = len(falls) > 1 and drops[0] > _STEEP * drops.max()
         if under_way or drops.sum() < _WHOLE_FALL * swing:
             falls.pop(0)
-    marks = [(_end_diastole(size, top, trough), trough) for top, trough in falls]
+    emptied = [0, *(trough for _, trough in falls)]
+    marks = [(_end_diastole(size, since, *fall), fall[1]) for since, fall in zip(emptied, falls)]
     beats = [Beat(start, low, end, start) for (start, low), (end, _) in pairwise(marks)]
     if marks and (last := _last_beat(size, *marks[-1], beats, likeness)):
         beats.append(last)
+    beats = [beat for beat in beats if len(beat.steps) >= _FEWEST_STEPS]
     if not beats:
         raise Rejected("The clip holds less than one whole heartbeat.")
     return beats
@@ -89,10 +93,10 @@ def _falls(size: np.ndarray) -> list[tuple[int, int]]:
     return falls if trough is None else [*falls, (top, trough)]
 
 
-def _end_diastole(size: np.ndarray, top: int, trough: int) -> int:
+def _end_diastole(size: np.ndarray, since: int, top: int, trough: int) -> int:
     """The fullest frame shortly before the fall. Drift can make an earlier one look fuller."""
     halfway = top + int(np.argmax(size[top : trough + 1] < (size[top] + size[trough]) / 2))
-    start = max(halfway - max(4, trough - halfway + 2), 0)
+    start = max(halfway - max(4, trough - halfway + 2), since)
     return start + int(size[start:halfway].argmax())
 
 

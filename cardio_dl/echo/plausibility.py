@@ -9,6 +9,7 @@ from cardio_dl.echo.sector import SCAN_SIZE
 from cardio_dl.echo.walls import WallMaps
 from cardio_dl.errors import Rejected
 
+FAINT = 0.88
 _FEWEST_FRAMES = 5
 _APICAL_ONLY = "Only apical views, with the apex on top, can be judged."
 
@@ -18,7 +19,10 @@ def check_moving(frames: np.ndarray) -> None:
         raise Rejected("This is a still picture. Wall motion needs a clip of a whole heartbeat.")
     if len(frames) < _FEWEST_FRAMES:
         raise Rejected("The clip holds less than one whole heartbeat.")
-    if max(cv2.absdiff(frames[0], frame).mean() for frame in frames[1:16]) < 0.5:
+    if (
+        max(cv2.absdiff(frames[0], frame).mean() for frame in frames[1 :: len(frames) // 16 + 1])
+        < 0.5
+    ):
         raise Rejected("The clip is frozen: its frames are all alike.")
 
 
@@ -30,18 +34,23 @@ def found_wall(walls: WallMaps) -> Wall:
     return Wall(*walls.in_scan(np.mean([(wall.inner, wall.outer) for wall in traced], 0)))
 
 
-def apical_wall(walls: WallMaps) -> Wall:
+def apical_wall(walls: WallMaps, frames: np.ndarray) -> Wall:
     """`found_wall` of frames from all over a clip, if it looks like a ventricle seen from its apex.
 
     A network draws some horseshoe on almost any view. An odd heart can raise one of these doubts;
     two mean another view.
     """
-    wall, chances = found_wall(walls), walls.maps / np.float32(255)
+    lit = frames[:: len(frames) // 4].max(0) > 8
+    taper = lit[10:50].sum() / (lit[150:190].sum() + 1)
+    if taper > 1.1:
+        raise Rejected(f"The sector is widest at the top. {_APICAL_ONLY}")
+    wall = found_wall(walls)
     across, down = long_axis(wall.inner)
     length = np.hypot(across, down)
     doubts = {
-        "faint": (chances**2).sum() < 0.88 * chances.sum(),
-        "unsteady": chances.min(0).sum() < 0.2 * chances.max(0).sum(),
+        "faint": walls.sureness < FAINT,
+        "not under the tip of a sector": taper > 0.7,
+        "unsteady": walls.maps.min(0).sum() < 0.2 * walls.maps.max(0).sum(),
         "slanted": np.degrees(np.arctan2(abs(across), -down)) > 27,
         "wider than long": np.linalg.norm(wall.inner - wall.inner[::-1], axis=1).max() > length,
         "small": length < 0.28 * SCAN_SIZE,
@@ -51,6 +60,15 @@ def apical_wall(walls: WallMaps) -> Wall:
     return wall
 
 
-def check_emptying(ejection_fraction: float) -> None:
-    if ejection_fraction < -10:
-        raise Rejected(f"The outline grows while the tissue contracts. {_APICAL_ONLY}")
+def check_unmirrored(walls: WallMaps, mirrored: WallMaps) -> None:
+    """`mirrored` are the walls found with the scan flipped left to right."""
+    if mirrored.sureness > max(FAINT, walls.sureness + 0.03):
+        raise Rejected(
+            "The clip seems to be mirrored. Flip it, so that the left ventricle is on the right."
+        )
+
+
+def check_pumping(global_strain: float, ejection_fraction: float) -> None:
+    """Both are in percent. No living ventricle does this little, so the wall is not one."""
+    if global_strain > -2 or ejection_fraction < 5:
+        raise Rejected(f"The wall that was found does not pump as a ventricle. {_APICAL_ONLY}")

@@ -23,6 +23,12 @@ class WallMaps:
     def to_scan(self) -> np.ndarray:
         return box_map(self.box, self.maps.shape[-1])
 
+    @property
+    def sureness(self) -> float:
+        """The mean probability of what is taken for wall: 1 for a crisp mask."""
+        chances = self.maps / np.float32(255)
+        return float((chances**2).sum() / (chances.sum() + 1e-9))
+
     def in_scan(self, points: np.ndarray) -> np.ndarray:
         """Points (..., 2) of the maps, in the scan's pixels."""
         return points * self.to_scan[0, 0] + self.to_scan[:2, 2]

@@ -67,6 +67,11 @@ class MiDetector(Pipeline):
                 log.warning("The head does not learn from %s. %s", study.id, reason)
             else:
                 measured.append((study, found))
+        if len({study.label for study, _ in measured}) < 2:
+            raise InputError(
+                f"Motion could be measured in only {len(measured)} training recordings, too few "
+                "for a head. See the reasons above; a wall finder may need more epochs."
+            )
         groups = group_names(replace(cohort, samples=tuple(study for study, _ in measured)))
         self.fit_heads(measured, groups, workspace.seed)
         return float(np.mean([head.inner_score for head in self.heads.values()]))

@@ -1,6 +1,6 @@
 """Our motion features: the tissue tracked through every whole beat of a bare clip."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,14 @@ from cardio_dl.data.cohort import Sample
 from cardio_dl.data.memo import remember
 from cardio_dl.data.scans import read_scan
 from cardio_dl.data.views import view_of
-from cardio_dl.echo import motion
+from cardio_dl.echo import motion, plausibility
 from cardio_dl.echo.contour import POINTS, Wall
 from cardio_dl.echo.cycle import find_beats, r_wave
 from cardio_dl.echo.measures import end_systole, measure_beat
-from cardio_dl.echo.plausibility import apical_wall, check_emptying, check_moving, found_wall
 from cardio_dl.echo.sector import Scan
 from cardio_dl.echo.segments import SEGMENTS
 from cardio_dl.echo.tracking import Tracker
+from cardio_dl.echo.walls import WallMaps
 from cardio_dl.errors import Rejected
 from cardio_dl.pipelines.base import Prediction
 from cardio_dl.pipelines.wall_features import WallFeatures
@@ -49,14 +49,21 @@ class Tracking(WallFeatures):
             {}, measurements, motion.WallMotion(view, scan.frames[::step], fps, *curves)
         )
 
+    def _glance(self, scan: Scan) -> WallMaps:
+        """The wall in the first, middle and last frame."""
+        spread = np.linspace(0, len(scan.frames) - 1, 3).astype(int)
+        return self.wall.walls(scan.frames[spread], self.wall.locate(scan))
+
     def _tracked(self, scan: Scan, step: int) -> dict[str, Any]:
         frames = scan.frames[::step]
-        check_moving(frames)
-        box = self.wall.locate(scan)
-        glance = self.wall.walls(frames[np.linspace(0, len(frames) - 1, 3).astype(int)], box)
-        near = glance.around()
+        plausibility.check_moving(frames)
+        glance = self._glance(replace(scan, frames=frames))
+        if glance.sureness < plausibility.FAINT:
+            mirrored = self._glance(replace(scan, frames=frames[..., ::-1].copy()))
+            plausibility.check_unmirrored(glance, mirrored)
+        box, near = glance.box, glance.around()
         tracker = Tracker(frames, near + near[2] * np.array([-0.02, 0, 0.06]))
-        size = tracker.size(apical_wall(glance))
+        size = tracker.size(plausibility.apical_wall(glance, frames))
         try:
             beats = find_beats(size, tracker.likeness)
         except Rejected:
@@ -66,7 +73,7 @@ class Tracking(WallFeatures):
             beats = find_beats(size, tracker.likeness)
 
         def wall_in(frame: int) -> Wall:
-            return found_wall(self.wall.walls(frames[[frame]], box))
+            return plausibility.found_wall(self.wall.walls(frames[[frame]], box))
 
         points = np.full((len(frames), POINTS, 2), np.nan)
         displacement, strain = np.full((2, len(frames), 6), np.nan)
@@ -77,7 +84,6 @@ class Tracking(WallFeatures):
                 track, drift = tracker.follow(full, beat)
                 shortest = beat.steps[end_systole(track) % len(beat.steps)]
                 values = measure_beat(track, full, wall_in(shortest))
-                check_emptying(float(values["ejection_fraction"]))
             except Rejected as reason:
                 reasons.append(reason)
                 continue
@@ -92,8 +98,11 @@ class Tracking(WallFeatures):
             raise reasons[0]
 
         found: dict[str, Any] = {n: np.mean([m[n] for m in measured], 0) for n in measured[0]}
+        plausibility.check_pumping(found["global_strain"], found["ejection_fraction"])
         found["beats"] = len(marks)
-        found["heart_rate"] = 60 * (scan.fps or np.nan) / step / np.median(periods)
+        rate = 60 * (scan.fps or np.nan) / step / np.median(periods)
+        # A slow-motion export states a frame rate that is not the scanner's.
+        found["heart_rate"] = rate if 25 <= rate <= 250 else np.nan
         # Counted from 1 in the file's own frames, as cohort tables count them.
         found["end_diastole"] = r_wave(size, beats[0]) * step + 1
         found["end_systole"] = beats[0].end_systole * step + 1
