@@ -69,6 +69,6 @@ def check_unmirrored(walls: WallMaps, mirrored: WallMaps) -> None:
 
 
 def check_pumping(global_strain: float, ejection_fraction: float) -> None:
-    """Both are in percent. No living ventricle does this little, so the wall is not one."""
-    if global_strain > -2 or ejection_fraction < 5:
+    """Both are in percent. In a very weak heart one of them can read as nothing, but not both."""
+    if ejection_fraction < (5 if global_strain > -2 else -10):
         raise Rejected(f"The wall that was found does not pump as a ventricle. {_APICAL_ONLY}")
