@@ -123,7 +123,7 @@ def without_islands(mask: np.ndarray) -> np.ndarray:
     reach = 0.35 * stats[largest, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max()
     sizeable = 1 + np.flatnonzero(areas > 0.1 * areas.max())
     kept = [piece for piece in sizeable if distance[labels == piece].min() < reach]
-    return mask * np.isin(labels, [0, *kept])
+    return mask * np.isin(labels, np.r_[0, kept])
 
 
 def _between_the_ends(hit: np.ndarray) -> np.ndarray | None:

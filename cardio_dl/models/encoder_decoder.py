@@ -1,5 +1,7 @@
 """The segmenters of the displacement paper: five decoders on any timm encoder."""
 
+from typing import Any
+
 import timm
 import torch
 from segmentation_models_pytorch.base import SegmentationHead, initialization
@@ -46,9 +48,11 @@ class EncoderDecoder(nn.Module):
         if not timm.is_model(name):
             raise InputError(f"Unknown model.encoder {encoder!r}. Use a timm name, as resnet18.")
         make_decoder, width, self.deepest, kernel = DECODERS[decoder]
-        dilation = {"output_stride": self.deepest} if name.startswith(_CAN_DILATE) else {}
+        dilation: dict[str, Any] = (
+            {"output_stride": self.deepest} if name.startswith(_CAN_DILATE) else {}
+        )
         with fetching_weights(name):
-            self.encoder = timm.create_model(name, pretrained, features_only=True, **dilation)
+            self.encoder: Any = timm.create_model(name, pretrained, features_only=True, **dilation)
         _pad_windows(self.encoder)
         for statistic in ("mean", "std"):
             values = torch.tensor(self.encoder.pretrained_cfg[statistic])
