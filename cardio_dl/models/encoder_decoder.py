@@ -52,12 +52,13 @@ class EncoderDecoder(nn.Module):
             {"output_stride": self.deepest} if name.startswith(_CAN_DILATE) else {}
         )
         with fetching_weights(name):
-            self.encoder: Any = timm.create_model(name, pretrained, features_only=True, **dilation)
-        _pad_windows(self.encoder)
+            backbone: Any = timm.create_model(name, pretrained, features_only=True, **dilation)
+        _pad_windows(backbone)
+        self.encoder = backbone
         for statistic in ("mean", "std"):
-            values = torch.tensor(self.encoder.pretrained_cfg[statistic])
+            values = torch.tensor(backbone.pretrained_cfg[statistic])
             self.register_buffer(statistic, values.view(1, 3, 1, 1))
-        self.decoder = make_decoder([3, *self.encoder.feature_info.channels()[-len(_STRIDES) :]])
+        self.decoder = make_decoder([3, *backbone.feature_info.channels()[-len(_STRIDES) :]])
         self.head = SegmentationHead(width, 1, kernel)
         initialization.initialize_decoder(self.decoder)
 
