@@ -4,7 +4,7 @@ BIN = .venv/bin
 .PHONY: demo test lint benchmark
 
 demo: .venv/installed
-	$(BIN)/python train.py -m experiment=mi_displacement,mi_tracking fold=0,1,2,3,4 output=runs/demo
+	$(BIN)/python train.py -m experiment=mi_displacement,mi_tracking fold=each output=runs/demo
 	$(BIN)/python evaluate.py runs=runs/demo output=results/demo
 
 test: .venv/installed

@@ -39,6 +39,7 @@ TINY = [
     "model.recipe.batch_size=8",
     "model.recipe.learning_rate=2e-2",
     "model.recipe.zoom=false",
+    "model.recipe.validation=0.1",
     "model.recipe.augment=true",
     "head.grid=null",
 ]
