@@ -5,10 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.io import savemat
 
 from cardio_dl.cli.train import main as train
+from cardio_dl.data.cohort import Sample
 from cardio_dl.data.datasets import hmcqu, load_cohort
+from cardio_dl.data.masks import read_masks
 from cardio_dl.data.splits import train_test
 from cardio_dl.errors import InputError
 
@@ -64,3 +67,11 @@ def test_a_root_with_the_phantom_is_refused_and_left_alone(tmp_path):
     with pytest.raises(SystemExit, match=r"data\.root"):
         train(["experiment=seg_fast", f"data.root={root}", f"output={tmp_path / 'runs'}"])
     assert not list(root.iterdir())
+
+
+def test_a_palette_mask_is_read_by_its_labels(tmp_path):
+    image = Image.fromarray(np.array([[0, 1], [2, 2]], np.uint8))
+    image.putpalette([0, 0, 0, 255, 0, 0, 0, 255, 0])
+    image.save(path := tmp_path / "mask.png")
+    sample = Sample("a", "a", path, mask=path, extras={"wall_label": 2})
+    assert read_masks(sample).tolist() == [[[False, False], [True, True]]]

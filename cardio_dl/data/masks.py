@@ -80,6 +80,20 @@ def _values(path: Path) -> np.ndarray:
         case ".npy":
             values = np.load(path, mmap_mode="r")
             check(values.shape)
+        case ".png" if (indices := _palette_indices(path)) is not None:
+            values = indices
         case _:
             values = read_clip(path).frames
     return np.ascontiguousarray(values).reshape(-1, *values.shape[-2:])
+
+
+def _palette_indices(path: Path) -> np.ndarray | None:
+    """Labelling tools keep labels as palette indices, whose colours mean nothing."""
+    from PIL import Image
+
+    from cardio_dl.io.frames import check_size
+
+    with Image.open(path) as image:
+        check_size(path, 1, image.height, image.width)
+        still = not getattr(image, "is_animated", False)
+        return np.asarray(image) if image.mode == "P" and still else None
