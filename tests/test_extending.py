@@ -9,7 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from cardio_dl.data.cohort import Cohort
 from cardio_dl.data.datasets import load_cohort
+from cardio_dl.pipelines.base import build
+from cardio_dl.pipelines.workspace import Workspace
 
 ROOT = Path(__file__).parent.parent
 PAGE = (ROOT / "docs" / "extending.md").read_text()
@@ -29,3 +32,14 @@ def test_an_example_trains(command, tmp_path):
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     subprocess.run([sys.executable, *command.split()], cwd=tmp_path, env=environment, check=True)
     assert len(list(tmp_path.glob("runs/*/*/fold0/metrics.json"))) == 1
+
+
+def test_editing_a_network_changes_its_cache_key(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    recipe = {"epochs": 1, "size": 64, "batch_size": 2, "learning_rate": 0.1}
+    pipeline = build({"kind": "segmenter", "model": {"network": "mine.Net", "recipe": recipe}})
+    keys = set()
+    for source in ("first", "second", "first"):
+        (tmp_path / "mine.py").write_text(f"raise SystemExit('{source}')")
+        keys.add(Workspace(tmp_path).key_of(pipeline, Cohort("none", ())))
+    assert len(keys) == 2

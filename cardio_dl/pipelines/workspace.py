@@ -3,8 +3,10 @@
 import math
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -22,6 +24,18 @@ P = TypeVar("P", bound=Pipeline)
 
 # Trainer settings that change what is shown, and not what is learned.
 _COSMETIC = ("enable_progress_bar", "enable_model_summary", "log_every_n_steps", "strategy")
+
+
+def _sources(settings: Any) -> Iterator[Path]:
+    """The files that define the networks which `settings` name, found without running them."""
+    if isinstance(settings, dict):
+        if isinstance(name := settings.get("network"), str):
+            with suppress(ImportError, ValueError):  # `fit` reports a name that is wrong
+                if (found := find_spec(name.rpartition(".")[0])) and found.origin:
+                    yield Path(found.origin)
+        settings = [*settings.values()]
+    for item in settings if isinstance(settings, list) else ():
+        yield from _sources(item)
 
 
 @dataclass(frozen=True)
@@ -46,7 +60,8 @@ class Workspace:
         """Changes with anything that could change what `pipeline` learns from `cohort`."""
         trainer = {name: v for name, v in self.trainer.items() if name not in _COSMETIC}
         code = [__version__, [part.revision for part in pipeline.parts()]]
-        return digest([code, pipeline.spec(), self.seed, trainer, cohort.fingerprint()])
+        spec = pipeline.spec()
+        return digest([code, [*_sources(spec)], spec, self.seed, trainer, cohort.fingerprint()])
 
     def fitted(self, pipeline: P, cohort: Cohort) -> tuple[P, float | None]:
         """A copy of `pipeline` fitted on `cohort`, and its inner score.
