@@ -1,7 +1,7 @@
 network: cardio_dl.models.fast_unet.FastUNet
 widths: [32, 48, 64, 96]
 recipe:
-  epochs: ${simulated_or:6,50}
+  epochs: ${simulated_or:6,12}  # more than this learns the training masks by heart
   size: 128
   batch_size: 16
   learning_rate: 5e-3
