@@ -2,13 +2,12 @@
 
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import Case
+from benchmarks.harness import Case, python
 from benchmarks.unattended import TRAIN
 
 
@@ -19,7 +18,7 @@ def _train(*arguments: str, status: int = 0) -> None:
 
 
 def cases(data: Path) -> Iterator[Case]:
-    lightning = partial(subprocess.run, [sys.executable, "-c", "import lightning"], check=True)
+    lightning = partial(python, "-c", "import lightning")
     case = partial(Case, beside="import lightning", theirs=lightning)
     yield case("train.py --help", ours=partial(_train, "--help"), target=3)
     mistyped = partial(_train, "experiment=mi_trakcing", status=1)

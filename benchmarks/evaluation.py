@@ -1,7 +1,5 @@
 """`evaluate.py` on 100 runs, beside importing Lightning."""
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -10,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.harness import Case
+from benchmarks.harness import ROOT, Case, python
 from cardio_dl.data.cohort import MI_CLASSES
 from cardio_dl.data.phantom import picture
 from cardio_dl.data.phantom.heart import Heart
@@ -18,7 +16,7 @@ from cardio_dl.echo.segments import SEGMENTS, View
 from cardio_dl.io.storage import write_json
 from cardio_dl.io.tables import write_csv
 
-EVALUATE = Path(__file__).parent.parent / "evaluate.py"
+EVALUATE = ROOT / "evaluate.py"
 
 
 def _write_runs(root: Path, experiments: int, folds: int, patients: int) -> None:
@@ -47,14 +45,13 @@ def _write_runs(root: Path, experiments: int, folds: int, patients: int) -> None
 
 
 def cases(data: Path) -> Iterator[Case]:
-    python = partial(subprocess.run, check=True, capture_output=True)
     for experiments, folds, patients in ((20, 5, 103), (100, 1, 103), (20, 5, 1030)):
         with tempfile.TemporaryDirectory() as runs:
             _write_runs(Path(runs), experiments, folds, patients)
             yield Case(
                 f"evaluate.py: {experiments} experiments x {folds} folds of {patients} patients",
                 "import lightning",
-                partial(python, [sys.executable, EVALUATE, f"runs={runs}", f"output={runs}/out"]),
-                partial(python, [sys.executable, "-c", "import lightning"]),
+                partial(python, EVALUATE, f"runs={runs}", f"output={runs}/out"),
+                partial(python, "-c", "import lightning"),
                 target=1,
             )

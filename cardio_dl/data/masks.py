@@ -91,8 +91,6 @@ def _palette_indices(path: Path) -> np.ndarray | None:
     """Labelling tools keep labels as palette indices, whose colours mean nothing."""
     from PIL import Image
 
-    from cardio_dl.io.frames import check_size
-
     with Image.open(path) as image:
         check_size(path, 1, image.height, image.width)
         still = not getattr(image, "is_animated", False)
