@@ -116,6 +116,14 @@ def test_rate_follows_the_timestamps_where_frames_were_skipped(tmp_path, name):
     assert (len(clip.frames), clip.fps) == (12, 12.5)
 
 
+def test_a_pause_at_the_end_does_not_lower_the_rate(tmp_path):
+    assert read_clip(write_video(tmp_path / "a.mp4", times=[*range(11), 60])).fps == 25
+    first, *rest = map(Image.fromarray, GREY)
+    for path in (tmp_path / name for name in ("a.gif", "a.png", "a.webp")):
+        first.save(path, save_all=True, append_images=rest, duration=[40] * len(rest) + [2000])
+        assert read_clip(path).fps == pytest.approx(25)
+
+
 @pytest.mark.parametrize("turns", [0, 1, 2, 3])
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_video_is_turned_as_a_player_shows_it(tmp_path, turns, mirrored):

@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from cardio_dl.data.datasets import table
-from cardio_dl.data.splits import group_names
+from cardio_dl.data.groups import group_names
 from cardio_dl.errors import InputError
 
 CLEAN = """patient,view,file,label,cycle_start,cycle_end

@@ -8,6 +8,10 @@ from benchmarks.clips import write_video
 from benchmarks.echo_fidelity import CHANGES, CUT, changed_rows, timed_well
 from cardio_dl import api
 from cardio_dl.data.datasets import hmcqu
+from cardio_dl.data.scans import read_scan
+from cardio_dl.echo.cycle import find_beats
+from cardio_dl.echo.plausibility import found_wall
+from cardio_dl.echo.tracking import Tracker
 from cardio_dl.io.clips import read_clip
 from cardio_dl.pipelines.store import SHIPPED
 
@@ -63,6 +67,34 @@ def test_what_cannot_be_judged_gets_a_reason_and_no_verdict(model, cine, tmp_pat
     (row,) = api.predict(path, model=model)
     assert (row["status"], row["label"], row["p_mi"]) == ("rejected", None, None)
     assert reason in row["reason"]
+
+
+def test_a_pause_on_the_last_frame_changes_no_measurement(model, cine, tmp_path):
+    frames = read_clip(cine).frames
+    paused = np.concatenate([frames, frames[[-1] * 24]])
+    files = [write_video(tmp_path / f"{len(f)}.mp4", f, 30) for f in (frames, paused)]
+    plain, held = api.predict(files, model=model)
+    assert held["heart_rate"] == pytest.approx(plain["heart_rate"], rel=0.1)
+    assert held["global_strain"] == pytest.approx(plain["global_strain"], abs=1)
+
+
+def test_one_core_or_two_give_the_same_row(model, cine, monkeypatch):
+    rows = []
+    for cores in ("1", "2"):
+        monkeypatch.setenv("OMP_NUM_THREADS", cores)
+        rows += api.predict(cine, model=model)
+    assert rows[0] == rows[1]
+
+
+def test_flow_finds_every_beat_of_a_long_clip(model, samples):
+    """Its sum drifts by far more than one beat's swing."""
+    for sample in samples[:4]:
+        scan = read_scan(sample.path)
+        frames = np.tile(scan.frames[slice(*sample.cycle)], (12, 1, 1))
+        finder = model.pipeline.features.wall
+        walls = finder.walls(frames[:1], finder.locate(scan))
+        tracker = Tracker(frames, walls.around())
+        assert len(find_beats(tracker.size(found_wall(walls)), tracker.likeness)) in (11, 12)
 
 
 def test_other_views_are_rejected(model, real_data):

@@ -6,6 +6,7 @@ from cardio_dl.errors import InputError
 from cardio_dl.models.encoder_decoder import DECODERS, EncoderDecoder
 from cardio_dl.models.fast_unet import FastUNet
 from cardio_dl.models.onnx import Network, export
+from cardio_dl.models.recipes import Recipe
 from cardio_dl.models.segmentation import SegmentationModule
 
 ENCODERS = ["resnet18", "vgg11", "densenet121", "efficientnet-b0", "inceptionv4"]
@@ -17,12 +18,13 @@ ENCODERS = ["resnet18", "vgg11", "densenet121", "efficientnet-b0", "inceptionv4"
 def test_every_pair_takes_a_training_step(decoder, encoder):
     torch.manual_seed(0)
     size = 128 if decoder == "pan" else 64
-    module = SegmentationModule(EncoderDecoder(decoder, encoder, False), 1e-4, 0, 1, False)
+    recipe = Recipe(epochs=1, batch_size=2, learning_rate=1e-4)
+    module = SegmentationModule(EncoderDecoder(decoder, encoder, False), recipe, 1)
     first = next(module.network.encoder.parameters())
     before = first.detach().clone()
     images = torch.rand(2, 1, size, size)
     optimizer = module.configure_optimizers()
-    module.training_step([images, images.round()], 0).backward()
+    module.loss([images, images.round()]).backward()
     optimizer.step()
     assert torch.isfinite(first).all()
     assert not torch.equal(first, before)

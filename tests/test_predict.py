@@ -16,13 +16,13 @@ from pydicom import examples
 
 import cardio_dl
 from cardio_dl.api import predicting, segmenting
-from cardio_dl.api.workers import in_order
 from cardio_dl.cli.main import main
 from cardio_dl.errors import InputError, Rejected
 from cardio_dl.io.clips import read_clip
 from cardio_dl.io.storage import file_digest
 from cardio_dl.pipelines.base import Pipeline, Prediction
 from cardio_dl.pipelines.store import Model
+from cardio_dl.workers import in_order
 
 
 @dataclass(kw_only=True)
@@ -255,7 +255,7 @@ def test_workers_run_together_and_hold_few_results():
         alive[index] = result = np.array(index)
         return result
 
-    for index, result in enumerate(in_order(work, range(200), 2, "")):
+    for index, result in enumerate(in_order(work, range(200), jobs=2)):
         assert result == index and len(alive) <= 8
 
 

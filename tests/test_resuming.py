@@ -1,14 +1,18 @@
 """An interrupted fit ends where an unbroken one does, whatever it draws at random."""
 
+import signal
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
 from lightning import LightningModule
 
 from cardio_dl.data.memo import remember, remembering
-from cardio_dl.data.modules import ArrayDataModule
 from cardio_dl.io.storage import atomic, build_once
 from cardio_dl.io.tables import read_csv
+from cardio_dl.models.recipes import Recipe
 from cardio_dl.pipelines.workspace import Workspace
 
 
@@ -21,7 +25,7 @@ class Fragile(LightningModule):
     def training_step(self, batch, _index):
         if self.global_step == self.breaks_at:
             raise ConnectionAbortedError
-        loss = (self.layers(batch) - 1).square().mean()
+        loss = (self.layers(batch[0]) - 1).square().mean()
         self.log("train/loss", loss, on_step=False, on_epoch=True)
         return loss
 
@@ -36,15 +40,17 @@ class Fragile(LightningModule):
 
 
 def jittered(item, rng):
-    return item if rng is None else item + np.float32(rng.normal())
+    return (item if rng is None else item + np.float32(rng.normal()),)
 
 
 def fit(workspace, breaks_at=None, interval="step", validation=4, workers=0, keep_best=False):
     items = list(np.random.default_rng(0).random((12, 4), np.float32))
     workspace.seed_torch()
     module = Fragile(breaks_at, interval)
-    data = ArrayDataModule(items, items[:validation], 4, jittered, workers=workers)
-    workspace.train(module, data, keep_best, max_epochs=5, accelerator="cpu", devices=1)
+    module.recipe = Recipe(
+        epochs=5, batch_size=4, learning_rate=0.1, one_cycle=not keep_best, workers=workers
+    )
+    workspace.train(module, items, items[:validation], jittered, accelerator="cpu", devices=1)
     return module.layers[1].weight.tolist()
 
 
@@ -94,3 +100,19 @@ def test_a_cache_that_cannot_be_written_still_gives_the_arrays(tmp_path):
     (tmp_path / "file").touch()
     with remembering(tmp_path / "file" / "arrays"):
         assert remember("key", lambda: {"values": [1, 2]})["values"].tolist() == [1, 2]
+
+
+def test_a_kill_that_lands_in_a_finaliser_still_ends_the_job():
+    script = """
+import signal, time
+from cardio_dl.cli.process import unwinding_on_sigterm
+
+class Doomed:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+with unwinding_on_sigterm():
+    Doomed()
+    time.sleep(20)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 128 + signal.SIGTERM

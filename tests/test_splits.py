@@ -8,7 +8,8 @@ from dataclasses import replace
 import pytest
 
 from cardio_dl.data.cohort import Cohort, Sample
-from cardio_dl.data.splits import fold_count, group_names, inner_folds, inner_split, train_test
+from cardio_dl.data.groups import group_names
+from cardio_dl.data.splits import fold_count, inner_split, train_test
 from cardio_dl.errors import InputError
 
 
@@ -59,7 +60,7 @@ def test_groups_and_copies_chain_into_one_fold(make, tmp_path):
     assert len(set(group_names(cohort))) == 18
     for seed in range(5):
         held = [test for _, test, _ in folds_of(cohort, tmp_path, seed=seed)]
-        held += [inner_split(cohort, 0.3, seed)[1], *(v for _, v in inner_folds(cohort, 3, seed))]
+        held.append(inner_split(cohort, 0.3, seed)[1])
         assert all(len(joined & patients(side)) in (0, 3) for side in held)
 
 

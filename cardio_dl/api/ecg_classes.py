@@ -8,7 +8,7 @@ from cardio_dl.data.cells import class_name
 from cardio_dl.data.cohort import Cohort
 from cardio_dl.data.ecg_readings import read_thumbnail
 from cardio_dl.errors import InputError, Rejected
-from cardio_dl.io.storage import atomic, digest, read_json, write_json
+from cardio_dl.io.storage import atomic
 from cardio_dl.pipelines.ecg_siamese import EcgSiamese
 from cardio_dl.pipelines.store import Model, load_model, save_model
 
@@ -38,12 +38,7 @@ def add_class(paths: Paths, out: str | os.PathLike[str], *, model: str | Path, n
 
     added = Cohort("added", samples, tuple(twin.classes), simulated=base.simulated)
     with atomic(folder) as draft:
-        save_model(twin, draft, added, None)
-        description = read_json(draft / "model.json")
-        for key, earlier in (("patients", base.patients), ("digests", base.digests)):
-            description[key] = sorted({*description[key], *earlier})
-        write_json(draft / "model.json", description)
-        write_json(draft / "checksum.json", digest(description))
+        save_model(twin, draft, added, None, base)
         (draft / "README.md").write_text(
             "# Model card\n\nResearch software, not a medical device: do not use it for diagnosis."
             f"\n\nA twin network to which {len(samples)} support examples of `{label}` were added "

@@ -10,7 +10,6 @@ from typing import Any
 
 from cardio_dl.api.inputs import Paths, as_paths, gather, is_apical, wrong_model
 from cardio_dl.api.outputs import OutputFolder, result_names
-from cardio_dl.api.workers import in_order
 from cardio_dl.data.cells import read_view
 from cardio_dl.data.cohort import Sample
 from cardio_dl.data.views import VIEWS
@@ -19,6 +18,7 @@ from cardio_dl.io.storage import file_digest
 from cardio_dl.io.tables import write_csv
 from cardio_dl.pipelines.scoring import attempt
 from cardio_dl.pipelines.store import Model, load_model
+from cardio_dl.workers import in_order
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def predict(
     paired = len(VIEWS.get(getattr(model.pipeline, "view", ""), ())) > 1
     samples = gather(given, view and read_view(view), paired)
     judge = partial(_judge, model, out is not None, traces)
-    results = in_order(judge, list(enumerate(samples)), jobs, "Predicting")
+    results = in_order(judge, list(enumerate(samples)), "Predicting", jobs)
     if out is None:
         return [result.row for result in results]
     return _write(

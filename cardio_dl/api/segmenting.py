@@ -11,11 +11,11 @@ import numpy as np
 
 from cardio_dl.api.inputs import Paths, as_paths, gather, wrong_model
 from cardio_dl.api.outputs import OutputFolder, result_names
-from cardio_dl.api.workers import in_order
 from cardio_dl.errors import InputError, Rejected
 from cardio_dl.io.tables import write_csv
 from cardio_dl.pipelines.scoring import failure
 from cardio_dl.pipelines.store import Model, load_model
+from cardio_dl.workers import in_order
 
 
 def segment(
@@ -35,7 +35,7 @@ def segment(
         raise InputError("This model has no wall finder. Use echo-mi, or a trained segmenter.")
     given = as_paths(paths)
     files = [sample.path for sample in gather(given)]
-    results = in_order(partial(_find, model, out is not None), files, jobs, "Segmenting")
+    results = in_order(partial(_find, model, out is not None), files, "Segmenting", jobs)
     if out is None:
         return list(results)
     folder, rows = OutputFolder(Path(out), given), []

@@ -1,15 +1,14 @@
-"""What the Hydra commands share: finding conf/, reading paths literally, and short errors."""
+"""What the Hydra commands share: finding conf/, reading their arguments, and starting Hydra."""
 
-import logging
 import os
 import re
 import sys
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from cardio_dl.cli.process import prepare_process, short_errors
 from cardio_dl.cli.settings import leaves, suggestion
 from cardio_dl.errors import InputError
 
@@ -17,18 +16,6 @@ _PACKAGE = Path(__file__).parent.parent
 # A wheel carries conf/ inside the package; a checkout has it alongside.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 PATH_KEYS = ("data.root", "extra.root", "split.file", "output")
-_CHATTY = ("lightning.pytorch.utilities", "lightning.fabric.utilities", "huggingface_hub")
-_NOISE = (
-    "Total length of `list` across ranks is zero",
-    "many workers",
-    "LeafSpec",
-    "exists and is not empty",
-    "unauthenticated",
-    "sync_dist=True",
-    "have no logger configured",
-    "in eval mode at the start of training",
-    "GPU available but not used",
-)
 
 
 def choices(group: str) -> list[str]:
@@ -89,60 +76,6 @@ def defaults_of(config_name: str, overrides: Sequence[str]) -> Any:
     groups = GlobalHydra.instance().config_loader().list_groups("")
     chosen = [o for o in overrides if re.split("[=@]", o.lstrip("+"))[0] in groups and "{" not in o]
     return hydra.compose(config_name, [choice.partition(",")[0] for choice in chosen])
-
-
-class _Stderr(logging.Handler):
-    """Looks the stream up each time, since a progress bar swaps it to keep lines above itself."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        sys.stderr.write(f"{self.format(record)}\n")
-
-
-def prepare_process() -> None:
-    """Called in each job, since a launcher may run it in a new process."""
-    from omegaconf import OmegaConf
-
-    OmegaConf.register_new_resolver(
-        "simulated_or", lambda a, b, *, _root_: a if _root_.data.simulated else b, replace=True
-    )
-    log = logging.getLogger("cardio_dl")
-    if not log.handlers:
-        log.addHandler(_Stderr())
-    log.setLevel(logging.INFO)
-    log.propagate = False
-    for chatty in _CHATTY:
-        logging.getLogger(chatty).setLevel(logging.ERROR)
-    warnings.filterwarnings("ignore", f"(?s).*({'|'.join(_NOISE)})")
-    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
-    # OpenCV would take every core, whatever share a launcher gave this job.
-    if threads := os.environ.get("OMP_NUM_THREADS"):
-        os.environ.setdefault("OPENCV_FOR_THREADS_NUM", threads)
-
-
-def explained(error: BaseException) -> str | None:
-    """One message for an error that the user can put right. None for a fault in the program."""
-    if isinstance(error, InputError):
-        return str(error)
-    if isinstance(error, OSError) and error.errno:
-        where = f"{error.filename}: " if error.filename else ""
-        return f"{where}{error.strerror}. Fix that, and run the same command again."
-    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
-        return "Out of memory. Lower model.recipe.batch_size, or run fewer jobs at once."
-    return None
-
-
-@contextmanager
-def short_errors() -> Iterator[None]:
-    """End with one message, not a traceback, when the user's input is at fault."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        print("Interrupted. The same command resumes.", file=sys.stderr)
-        sys.exit(130)
-    except Exception as error:
-        if message := explained(error):
-            sys.exit(f"Error: {message}")
-        raise
 
 
 def launch(job: Callable[[Any], object], config_name: str, argv: Sequence[str]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cardio_dl.cli import config
+from cardio_dl.cli.process import prepare_process, short_errors
 from cardio_dl.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if {"-h", "--help"} & set(argv):
         print(_HELP, f"data: {', '.join(config.choices('data'))}", sep="\n")
         return
-    with config.short_errors():
+    with short_errors():
         config.check_choices(argv, ("data", "logger"))
         # Hydra would take `model=` for a choice among the networks in conf/model.
         argv = [re.sub("^model=", "saved_model=", argument) for argument in argv]
@@ -39,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 # Ending here keeps Hydra from printing the whole command before the message.
-@config.short_errors()
+@short_errors()
 def _job(node: Any) -> None:
     from cardio_dl.api.outputs import OutputFolder
     from cardio_dl.evaluation import tables
@@ -49,7 +50,7 @@ def _job(node: Any) -> None:
     from cardio_dl.report import dashboard
     from cardio_dl.report.evaluation import write_report
 
-    config.prepare_process()
+    prepare_process()
     settings = config.plain(node)
     for name, low, high in (("draws", 100, 100_000), ("seed", 0, 2**32 - 1)):
         if not isinstance(settings[name], int) or not low <= settings[name] <= high:

@@ -67,8 +67,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not (command := options.pop("command")):
         parser.print_help()
         return 0
-    # Files run side by side, so the libraries' own threads would only compete with each other.
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+    # Work is already spread over the cores, so these libraries' own threads would only compete.
+    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
     # These remark on vendors' tags, and can quote them. What matters becomes a row's reason.
     warnings.filterwarnings("ignore", module="pydicom|PIL|openpyxl")

@@ -12,7 +12,8 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
-from cardio_dl.cli.config import PATH_KEYS, explained
+from cardio_dl.cli.config import PATH_KEYS
+from cardio_dl.cli.process import explained
 from cardio_dl.data.cohort import Cohort
 from cardio_dl.data.datasets import load_cohort
 from cardio_dl.data.memo import remembering

@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 from hydra.experimental.callback import Callback
 
 from cardio_dl.cli import config
+from cardio_dl.cli.process import explained, short_errors
 from cardio_dl.errors import InputError
 from cardio_dl.io.storage import read_json, write_json
 
@@ -42,7 +43,7 @@ def as_one_of_many(
                 stack.enter_context(redirect_stderr(_SharedTerminal(sys.stderr)))
             score = job()
     except Exception as error:
-        message = config.explained(error)
+        message = explained(error)
         failure = message or f"{type(error).__name__}: {error}"
         log.error("Failed: %s\n  %s", name, failure, exc_info=not message)
     with suppress(OSError):
@@ -87,7 +88,7 @@ class Overseer(Callback):
         _after(Path(config.hydra.sweep.dir))
 
 
-@config.short_errors()
+@short_errors()
 def _before(node: Any) -> None:
     if int(os.environ.get("WORLD_SIZE", 1)) > 1 or "NODE_RANK" in os.environ:
         raise InputError(
@@ -102,7 +103,7 @@ def _before(node: Any) -> None:
         check_login(config.plain(node.logger))
 
 
-@config.short_errors()
+@short_errors()
 def _after(sweep: Path) -> None:
     jobs = sorted(sweep.glob("[0-9]*/"), key=lambda job: int(job.name))
     failures: dict[str, list[str]] = {}

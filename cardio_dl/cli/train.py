@@ -1,14 +1,12 @@
 """`train.py` and `cardio-dl train`."""
 
 import os
-import signal
 import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 from cardio_dl.cli import config
+from cardio_dl.cli.process import prepare_process, short_errors, unwinding_on_sigterm
 from cardio_dl.cli.settings import check_job, check_types
 from cardio_dl.errors import InputError
 
@@ -35,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             _HELP, *(f"{group}: {', '.join(config.choices(group))}" for group in _GROUPS), sep="\n"
         )
         return
-    with config.short_errors():
+    with short_errors():
         # Plug-ins bring launchers of their own.
         config.check_choices(argv, _GROUPS[:-1])
         config.launch(_job, "train", config.quote_paths(argv))
@@ -47,7 +45,7 @@ def _job(node: Any) -> float | None:
     from hydra.types import RunMode
     from omegaconf import OmegaConf
 
-    config.prepare_process()
+    prepare_process()
     hydra = HydraConfig.get()
     overrides: Any = OmegaConf.to_container(hydra.overrides.task)
     if hydra.mode != RunMode.MULTIRUN:
@@ -69,7 +67,7 @@ def _start(node: Any, hydra: Any, overrides: list[str]) -> float | None:
     def job() -> float | None:
         from cardio_dl.cli.run import run
 
-        with _unwinding_on_sigterm():
+        with unwinding_on_sigterm():
             return run(settings, hydra.runtime.choices["experiment"], overrides)
 
     trainer = settings["trainer"]
@@ -82,17 +80,3 @@ def _start(node: Any, hydra: Any, overrides: list[str]) -> float | None:
 
 def _is_value(override: str) -> bool:
     return override.partition("=")[0] not in (*_GROUPS, *config.PATH_KEYS, "fold")
-
-
-@contextmanager
-def _unwinding_on_sigterm() -> Iterator[None]:
-    """A polite kill then closes W&B and removes drafts, unless a launcher has its own plan."""
-    main_thread = threading.current_thread() is threading.main_thread()
-    if not main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
-        yield
-        return
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -16,11 +16,11 @@ STEP = 3  # without a reference, every third frame is a key frame
 
 
 def read_doppler(path: Path) -> DopplerClip:
-    """The last clip is kept, since its frames may follow one another as separate samples."""
+    """The last clips are kept, since their frames may follow one another as separate samples."""
     return _read(path, digest(path))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _read(path: Path, _content: str) -> DopplerClip:
     clip = read_clip(path, color=True)
     return prepare_clip(clip.frames, clip.fps, clip.aspect)

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from cardio_dl.data.cohort import Cohort, Sample
+from cardio_dl.data.groups import grouped
 from cardio_dl.errors import InputError
-from cardio_dl.io.storage import build_once, digest, file_digest, read_json, write_json
+from cardio_dl.io.storage import build_once, digest, read_json, write_json
 
 NEVER_TESTED = -1
 
@@ -77,65 +78,13 @@ def fold_count(cohort: Cohort, settings: Mapping[str, Any], folder: Path) -> int
 
 def inner_split(cohort: Cohort, fraction: float, seed: int) -> tuple[Cohort, Cohort]:
     """Training and validation samples, with about `fraction` of the patients in validation."""
-    groups = _grouped(cohort)
+    if not fraction:
+        return cohort, cohort.where(lambda _: False)
+    groups = grouped(cohort)
     if len(groups) < 2:
         raise InputError(f"Validation needs 2 training patients or more; {_census(groups)}.")
-    return _parted(cohort, _held_out(groups, fraction, seed))
-
-
-def inner_folds(cohort: Cohort, folds: int, seed: int) -> list[tuple[Cohort, Cohort]]:
-    """(training, validation) pairs in which every sample is validated once."""
-    groups = _grouped(cohort)
-    _require(groups, folds, "Add patients.")
-    dealt = _dealt(groups, folds, seed)
-    return [_parted(cohort, [group for place, group in dealt if place == k]) for k in range(folds)]
-
-
-def _parted(cohort: Cohort, held: list[list[Sample]]) -> tuple[Cohort, Cohort]:
-    patients = {sample.patient for group in held for sample in group}
-    return (
-        cohort.where(lambda sample: sample.patient not in patients),
-        cohort.where(lambda sample: sample.patient in patients),
-    )
-
-
-def group_names(cohort: Cohort) -> list[str]:
-    """For each sample, a name shared by all the samples that no split may part from it.
-
-    Samples are joined by their patient, their `group`, and files that are copies of each other.
-    Samples that are rows of one and the same file are not copies.
-    """
-    leader = {sample.patient: sample.patient for sample in cohort}
-
-    def find(patient: str) -> str:
-        while leader[patient] != patient:
-            patient = leader[patient]
-        return patient
-
-    copies = _copies({part.path for sample in cohort for part in sample.recordings})
-    first_with: dict[tuple[str, str], str] = {}
-    for sample in cohort:
-        links = [("content", copies[p.path]) for p in sample.recordings if p.path in copies]
-        for link in links + ([("group", sample.group)] if sample.group else []):
-            one, other = sorted(map(find, (sample.patient, first_with.get(link, sample.patient))))
-            leader[other] = first_with[link] = one
-    return [find(sample.patient) for sample in cohort]
-
-
-def _copies(paths: set[Path]) -> dict[Path, str]:
-    """The digests of the files that have a twin. Only files of equal size are read."""
-    sizes = {path: path.stat().st_size for path in paths}
-    of_size = Counter(sizes.values())
-    digests = {path: file_digest(path) for path in paths if of_size[sizes[path]] > 1}
-    of_digest = Counter(digests.values())
-    return {path: name for path, name in digests.items() if of_digest[name] > 1}
-
-
-def _grouped(cohort: Cohort) -> list[list[Sample]]:
-    groups = defaultdict(list)
-    for name, sample in zip(group_names(cohort), cohort):
-        groups[name].append(sample)
-    return list(groups.values())
+    held = {sample.patient for group in _held_out(groups, fraction, seed) for sample in group}
+    return cohort.where(lambda s: s.patient not in held), cohort.where(lambda s: s.patient in held)
 
 
 def _strata(groups: list[list[Sample]], seed: int) -> list[list[list[Sample]]]:
@@ -179,18 +128,18 @@ def _census(groups: list[list[Sample]]) -> str:
     return f"there are {len(groups)} ({classes or 'unlabelled'}), counting copies as one"
 
 
-def _require(groups: list[list[Sample]], folds: int, remedy: str) -> None:
+def _require(groups: list[list[Sample]], folds: int) -> None:
     if len(groups) < folds or min(_per_class(groups).values(), default=2) < 2:
         raise InputError(
             f"Too few patients to split: {folds} are needed, with 2 of each class, and "
-            f"{_census(groups)}. {remedy}"
+            f"{_census(groups)}. Add patients, lower split.folds, or train on everyone with "
+            "fold=all."
         )
 
 
 def _draw(cohort: Cohort, split: Split) -> dict[str, int]:
-    groups = [[sample] for sample in cohort] if split.by == "sample" else _grouped(cohort)
-    remedy = "Add patients, lower split.folds, or train on everyone with fold=all."
-    _require(groups, 2 if split.holdout else split.folds, remedy)
+    groups = [[sample] for sample in cohort] if split.by == "sample" else grouped(cohort)
+    _require(groups, 2 if split.holdout else split.folds)
     folds = {split.unit(sample): NEVER_TESTED for sample in cohort}
     if split.holdout:
         tested = [(0, group) for group in _held_out(groups, split.holdout, split.seed)]
@@ -234,7 +183,7 @@ def _assignment(cohort: Cohort, split: Split, folder: Path) -> dict[str, int]:
 def _check_groups(
     cohort: Cohort, split: Split, folds: Mapping[str, int], source: str, remedy: str
 ) -> None:
-    for group in _grouped(cohort) if split.by == "patient" else ():
+    for group in grouped(cohort) if split.by == "patient" else ():
         if len({folds[sample.patient] for sample in group}) > 1:
             names = ", ".join(sorted({sample.patient for sample in group}))
             raise InputError(

@@ -13,7 +13,7 @@ from cardio_dl.data.scans import read_scan
 from cardio_dl.echo.sector import SCAN_SIZE, Scan
 from cardio_dl.echo.walls import masks_in_scan
 from cardio_dl.errors import InputError, Rejected
-from cardio_dl.progress import track
+from cardio_dl.workers import in_order
 
 
 def cycle_frames(sample: Sample, scan: Scan) -> np.ndarray:
@@ -31,21 +31,24 @@ def check_recordings(cohort: Cohort) -> None:
     """Decode every recording, and compare its length with its cycle and its masks."""
 
     def check() -> dict[str, np.ndarray]:
-        for sample in track(cohort.samples, "Reading recordings"):
-            try:
-                frames = len(cycle_frames(sample, read_scan(sample.path)))
-            except Rejected as reason:
-                if sample.mask:
-                    raise InputError(f"{sample.path}: {reason} Replace or remove it.") from reason
-                continue
-            if sample.mask and (masks := len(read_masks(sample))) != frames:
-                raise InputError(
-                    f"{sample.mask} has {masks} masks for the {frames} frames of {sample.path}. "
-                    "Give the cycle that they cover, or one mask for each frame."
-                )
+        list(in_order(_check_recording, cohort.samples, "Reading recordings"))
         return {}
 
     remember(["checked", cohort.fingerprint()], check)
+
+
+def _check_recording(sample: Sample) -> None:
+    try:
+        frames = len(cycle_frames(sample, read_scan(sample.path)))
+    except Rejected as reason:
+        if sample.mask:
+            raise InputError(f"{sample.path}: {reason} Replace or remove it.") from reason
+        return
+    if sample.mask and (masks := len(read_masks(sample))) != frames:
+        raise InputError(
+            f"{sample.mask} has {masks} masks for the {frames} frames of {sample.path}. "
+            "Give the cycle that they cover, or one mask for each frame."
+        )
 
 
 def wall_frames(
@@ -55,14 +58,18 @@ def wall_frames(
 
     `box_of` frames a scan, given its reference walls.
     """
+
+    def paired(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+        scan = read_scan(sample.path)
+        walls = masks_in_scan(read_masks(sample), scan)
+        return np.stack([scan.frames[cycle_frames(sample, scan)], walls], 1), box_of(scan, walls)
+
     boxes = []
     scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=scratch) as file:
-        for sample in track(cohort.samples, "Preparing frames"):
-            scan = read_scan(sample.path)
-            walls = masks_in_scan(read_masks(sample), scan)
-            file.write(np.stack([scan.frames[cycle_frames(sample, scan)], walls], 1).tobytes())
-            boxes += [box_of(scan, walls)] * len(walls)
+        for pixels, box in in_order(paired, cohort.samples, "Preparing frames"):
+            file.write(pixels.tobytes())
+            boxes += [box] * len(pixels)
         if not boxes:
             return []
         file.flush()

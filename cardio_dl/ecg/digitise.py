@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cardio_dl.ecg.follow import follow_traces
-from cardio_dl.ecg.grid import PX_PER_MM, Grid, crop_grid
+from cardio_dl.ecg.grid import PX_PER_MM, crop_grid
 from cardio_dl.ecg.ink import find_ink, find_strokes
 from cardio_dl.ecg.layout import (
     COLUMNS,
@@ -35,16 +35,16 @@ class Sheet:
     """A digitised printout.
 
     `rows` is (4, SAMPLES) in mV at `RATE_HZ`: the three rows of leads as printed, then the rhythm
-    strip. `ink` is a 0/1 mask of the same size as `grid.grey`.
+    strip. `grid` is the gridded part of the picture, uint8, and `ink` a 0/1 mask of it.
     """
 
     rows: np.ndarray
-    grid: Grid
+    grid: np.ndarray
     ink: np.ndarray
     layout: Layout
 
     def overlay(self) -> np.ndarray:
-        """(4, SAMPLES, 2): where each sample lies on `grid.grey`, as (x, y)."""
+        """(4, SAMPLES, 2): where each sample lies on `grid`, as (x, y)."""
         x = _sample_columns(self.layout)
         y = self.layout.baselines[:, None] - 0.5 - self.rows * self.layout.px_per_mv
         return np.stack(np.broadcast_arrays(x, y), axis=-1)
@@ -58,7 +58,7 @@ class Sheet:
         return cv2.resize(box, (width, height), interpolation=cv2.INTER_AREA)
 
     def trace_box(self) -> tuple[int, int, int, int]:
-        """Left, top, right and bottom of `thumbnail` on `grid.grey`."""
+        """Left, top, right and bottom of `thumbnail` on `grid`."""
         first, *_, last = self.layout.baselines
         reach = 18 * PX_PER_MM
         left, right = (
@@ -81,9 +81,9 @@ def digitise(picture: np.ndarray) -> Sheet:
 
 def _digitise_upright(picture: np.ndarray) -> Sheet:
     grid = crop_grid(picture)
-    ink = find_ink(grid.grey)
+    ink = find_ink(grid)
     strokes = find_strokes(ink)
-    layout = find_layout(strokes, grid.grey)
+    layout = find_layout(strokes, grid)
     heights = follow_traces(strokes, layout, _sample_columns(layout))
     rows = ((layout.baselines[:, None] - heights) / layout.px_per_mv).astype(np.float32)
     if limb_residual(rows) > _MAX_LIMB_RESIDUAL:

@@ -1,7 +1,5 @@
 """Find the millimetre grid of a printout, and cut it out level and at a known scale."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
@@ -20,20 +18,8 @@ _HARMONICS = np.arange(1, 6)  # the fifth is the 1 mm lines
 _MIN_PROMINENCE = 1.6
 
 
-@dataclass(frozen=True)
-class Grid:
-    """The gridded part of a sheet, level, at `PX_PER_MM`.
-
-    `grey` is (height, width) uint8. `to_picture` (2, 3) takes its (x, y, 1) to the picture's
-    pixels.
-    """
-
-    grey: np.ndarray
-    to_picture: np.ndarray
-
-
-def crop_grid(picture: np.ndarray) -> Grid:
-    """Cut the grid out of a grey (height, width) uint8 picture, leaving the margins behind."""
+def crop_grid(picture: np.ndarray) -> np.ndarray:
+    """Cut the grid out of a grey (height, width) uint8 picture: level, at `PX_PER_MM`."""
     height, width = picture.shape
     paper = float(np.percentile(picture[::15, ::15], 80))
     if paper < _DARKEST_PAPER:
@@ -63,14 +49,13 @@ def crop_grid(picture: np.ndarray) -> Grid:
     step = square / 5 / PX_PER_MM
     to_survey = level @ np.array([[step, 0, left], [0, step, top], [0, 0, 1]])
     coarsen = max(1, int(step * shrink + 0.25))
-    grey = cv2.warpAffine(
+    return cv2.warpAffine(
         _shrink(picture, coarsen),
         _enlarged(to_survey, shrink / coarsen),
         (int((right - left) / step), int((bottom - top) / step)),
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderValue=paper,
     )
-    return Grid(grey, _enlarged(to_survey, shrink))
 
 
 def _no_grid() -> Rejected:

@@ -50,7 +50,7 @@ class Reading:
 
     def picture(self) -> np.ndarray:
         """RGB: the traces as digitised, drawn over the paled grid, with a dot under each beat."""
-        picture = cv2.cvtColor(self.sheet.grid.grey // 2 + 127, cv2.COLOR_GRAY2RGB)
+        picture = cv2.cvtColor(self.sheet.grid // 2 + 127, cv2.COLOR_GRAY2RGB)
         points = self.sheet.overlay()
         for line, colour in zip(points, _ROW_COLOURS):
             fixed_point = np.rint(line * 16).astype(np.int32)

@@ -31,8 +31,9 @@ class Wall:
 
 def lengths(line: np.ndarray) -> np.ndarray:
     """The arc length at each point of lines (..., points, 2)."""
-    steps = np.linalg.norm(np.diff(line, axis=-2, prepend=line[..., :1, :]), axis=-1)
-    return steps.cumsum(-1)
+    steps, along = line[..., 1:, :] - line[..., :-1, :], np.zeros(line.shape[:-1])
+    np.hypot(steps[..., 0], steps[..., 1]).cumsum(-1, out=along[..., 1:])
+    return along
 
 
 def smoothed(values: np.ndarray, sigma: float) -> np.ndarray:
@@ -55,7 +56,7 @@ def normals(line: np.ndarray) -> np.ndarray:
 
 def sample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Bilinear values of `image` at (rows, columns, 2) points given as x, y; 0 outside it."""
-    return cv2.remap(image, points.astype(np.float32), None, cv2.INTER_LINEAR)
+    return cv2.remap(image, points.astype(np.float32, "C"), None, cv2.INTER_LINEAR)
 
 
 def respaced(border: np.ndarray, *companions: np.ndarray) -> list[np.ndarray]:
@@ -73,7 +74,7 @@ def respaced(border: np.ndarray, *companions: np.ndarray) -> list[np.ndarray]:
 
 
 def _at(places: np.ndarray, known: np.ndarray, line: np.ndarray) -> np.ndarray:
-    return np.stack([np.interp(places, known, column) for column in line.T], -1)
+    return np.array([np.interp(places, known, column) for column in line.T]).T
 
 
 def trace_wall(mask: np.ndarray) -> Wall | None:
@@ -82,16 +83,16 @@ def trace_wall(mask: np.ndarray) -> Wall | None:
     `mask` is (height, width) in [0, 1], with square pixels. Islands are ignored, and gaps bridged.
     """
     mask = without_islands(mask.astype(np.float32))
-    pixels = cv2.findNonZero((mask > 0.5).view(np.uint8))
-    if pixels is None or len(pixels) < 30:
+    if (area := np.count_nonzero(mask > 0.5)) < 30:
         return None
-    hull = cv2.convexHull(pixels)
+    hull = cv2.convexHull(np.vstack(_pieces(mask)))
     moments = cv2.moments(hull)
     if not moments["m00"]:
         return None
     centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
     radii = np.arange(0, np.linalg.norm(hull.reshape(-1, 2) - centre, axis=1).max() + 2, 0.7)
-    rays = sample(mask, centre + _DIRECTIONS[:, None] * radii[:, None]) > 0.5
+    x, y = (np.float32(at + way[:, None] * radii) for at, way in zip(centre, _DIRECTIONS.T))
+    rays = cv2.remap(mask, x, y, cv2.INTER_LINEAR) > 0.5
     hit = _between_the_ends(np.flatnonzero(rays.any(1)))
     if hit is None or rays[:, 0].any():
         return None
@@ -100,7 +101,7 @@ def trace_wall(mask: np.ndarray) -> Wall | None:
     if cover < _LEAST_COVER or len(span) < _RAYS / 2:
         return None
     # A ray beside a gap may only graze the wall.
-    hit = hit[np.convolve(~np.isin(span, hit), np.ones(5), "same")[hit - hit[0]] == 0]
+    hit = hit[np.convolve(~rays[span % _RAYS].any(1), np.ones(5), "same")[hit - hit[0]] == 0]
     if not len(hit):
         return None
     crossings = rays[hit % _RAYS]
@@ -108,15 +109,15 @@ def trace_wall(mask: np.ndarray) -> Wall | None:
     rough = centre + _DIRECTIONS[span % _RAYS] * radius[:, None]
     along = lengths(rough)
     middle = smoothed(_at(np.linspace(0, along[-1], POINTS), along, rough), 1.5)
-    borders = _borders(mask, middle, thickness=len(pixels) / (along[-1] * cover))
+    borders = _borders(mask, middle, thickness=area / (along[-1] * cover))
     return borders and Wall(*borders)
 
 
 def without_islands(mask: np.ndarray) -> np.ndarray:
     """Keep the largest piece, and sizeable ones that come near it."""
-    count, labels, stats, _ = cv2.connectedComponentsWithStats((mask > 0.5).view(np.uint8))
-    if count <= 2:
+    if len(_pieces(mask)) <= 1:
         return mask
+    _, labels, stats, _ = cv2.connectedComponentsWithStats((mask > 0.5).view(np.uint8))
     areas = stats[1:, cv2.CC_STAT_AREA]
     largest = 1 + areas.argmax()
     distance = cv2.distanceTransform((labels != largest).view(np.uint8), cv2.DIST_L2, 3)
@@ -124,6 +125,11 @@ def without_islands(mask: np.ndarray) -> np.ndarray:
     sizeable = 1 + np.flatnonzero(areas > 0.1 * areas.max())
     kept = [piece for piece in sizeable if distance[labels == piece].min() < reach]
     return mask * np.isin(labels, np.r_[0, kept])
+
+
+def _pieces(mask: np.ndarray) -> list[np.ndarray]:
+    """The outline of each piece of wall, and of each hole in one."""
+    return cv2.findContours((mask > 0.5).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
 
 
 def _between_the_ends(hit: np.ndarray) -> np.ndarray | None:

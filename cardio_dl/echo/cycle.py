@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
+import cv2
 import numpy as np
 
 from cardio_dl.errors import Rejected
@@ -36,6 +37,19 @@ class Beat:
     def steps(self) -> np.ndarray:
         """The frames t whose moves to t + 1 add up to one closed cycle."""
         return np.r_[self.end_diastole : self.last, self.rejoin : self.end_diastole]
+
+
+def unchanged(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether two frames of a scan differ by no more than compression makes them."""
+    return cv2.norm(before, after, cv2.NORM_L1) < 0.5 * before.size
+
+
+def without_held_end(frames: np.ndarray) -> np.ndarray:
+    """Exports often pause on their last frame, which would pass for a long diastole."""
+    count = len(frames)
+    while count > 1 and unchanged(frames[count - 2], frames[-1]):
+        count -= 1
+    return frames[:count]
 
 
 def find_beats(size: np.ndarray, likeness: Callable[[int], float] | None = None) -> list[Beat]:

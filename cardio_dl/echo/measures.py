@@ -1,12 +1,46 @@
-"""What one tracked beat says about the ventricle and each of its segments."""
+"""What tracked beats say about the ventricle and each of its segments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from cardio_dl.echo import motion
-from cardio_dl.echo.contour import Wall, lengths
+from cardio_dl.echo.contour import POINTS, Wall, lengths
+from cardio_dl.echo.cycle import Beat
 
 # The first and last points of a wider region around each segment, where measures are steadier.
 _FIRST, _LAST = np.transpose([(0, 12), (8, 22), (18, 34), (36, 52), (48, 62), (58, 70)])
+
+
+@dataclass(frozen=True)
+class Track:
+    """A beat, its tissue from end-diastole on, (steps + 1, POINTS, 2), and what was measured."""
+
+    beat: Beat
+    points: np.ndarray
+    values: dict[str, np.ndarray]
+
+
+def mean_over_beats(tracks: Sequence[Track], fps: float | None) -> dict[str, Any]:
+    """The mean of each of the tracks' values, with `beats` and `heart_rate`."""
+    means = {name: np.mean([t.values[name] for t in tracks], 0) for name in tracks[0].values}
+    rate = 60 * (fps or np.nan) / np.median([len(track.beat.steps) for track in tracks])
+    # A slow-motion export states a frame rate that is not the scanner's.
+    return means | {"beats": len(tracks), "heart_rate": rate if 25 <= rate <= 250 else np.nan}
+
+
+def curves(tracks: Sequence[Track], frames: int) -> tuple[np.ndarray, ...]:
+    """The points, beats, displacement and strain of `motion.WallMotion`. NaN outside the beats."""
+    points = np.full((frames, POINTS, 2), np.nan)
+    displacement, strain = np.full((2, frames, 6), np.nan)
+    beats = [(t.beat.end_diastole, t.beat.end_systole, t.beat.last) for t in tracks]
+    for track, (first, _, last) in zip(tracks, beats):
+        own, seen = slice(first, last + 1), track.points[: last + 1 - first]
+        points[own], strain[own] = seen, motion.strain(seen)
+        displacement[own] = motion.relative_displacement(seen)
+    return points, np.array(beats), displacement, strain
 
 
 def end_systole(track: np.ndarray) -> int:

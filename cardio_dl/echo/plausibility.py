@@ -1,9 +1,9 @@
 """Whether a clip is a moving apical view, which is all that the tracker can judge."""
 
-import cv2
 import numpy as np
 
 from cardio_dl.echo.contour import Wall, trace_wall
+from cardio_dl.echo.cycle import unchanged
 from cardio_dl.echo.motion import long_axis
 from cardio_dl.echo.sector import SCAN_SIZE
 from cardio_dl.echo.walls import WallMaps
@@ -19,16 +19,13 @@ def check_moving(frames: np.ndarray) -> None:
         raise Rejected("This is a still picture. Wall motion needs a clip of a whole heartbeat.")
     if len(frames) < _FEWEST_FRAMES:
         raise Rejected("The clip holds less than one whole heartbeat.")
-    if (
-        max(cv2.absdiff(frames[0], frame).mean() for frame in frames[1 :: len(frames) // 16 + 1])
-        < 0.5
-    ):
+    if all(unchanged(frames[0], frame) for frame in frames[1 :: len(frames) // 16 + 1]):
         raise Rejected("The clip is frozen: its frames are all alike.")
 
 
 def found_wall(walls: WallMaps) -> Wall:
     """The mean wall of some frames, in the scan's pixels, if most of them show one."""
-    traced = [wall for chance in walls.maps if (wall := trace_wall(chance / 255))]
+    traced = [wall for chance in walls.maps if (wall := trace_wall(chance / np.float32(255)))]
     if len(traced) <= len(walls.maps) / 2:
         raise Rejected(f"No left ventricle was found. {_APICAL_ONLY}")
     return Wall(*walls.in_scan(np.mean([(wall.inner, wall.outer) for wall in traced], 0)))

@@ -99,16 +99,17 @@ def cut_scan(frames: np.ndarray, fps: float | None, aspect: float = 1.0) -> Scan
     halvings = max(int(np.log2(depth / SCAN_SIZE)), 0)
     to_halved = window_map(0, 0, 1, 1, 2**halvings) @ to_source
     scan = np.empty((len(frames), SCAN_SIZE, SCAN_SIZE), np.uint8)
-    for index, frame in enumerate(frames):
+    for target, frame in zip(scan, frames):
         for _ in range(halvings):
             frame = cv2.resize(frame, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        scan[index] = warp(frame, to_halved, inside.shape)
+        target[...] = warp(frame, to_halved, inside.shape)
 
     levels = scan[:: max(len(scan) // 8, 1), ::4, ::4][:, inside[::4, ::4] > 0]
     black, white = np.percentile(levels, [1, 99.5]) if levels.size else (0, 0)
     if white - black < 8:
         raise Rejected("The picture is blank: the sector has no contrast.")
     stretch = np.interp(np.arange(256), [black, white], [0, 255]).round().astype(np.uint8)
-    scan = cv2.LUT(scan.reshape(-1, SCAN_SIZE), stretch).reshape(scan.shape) & inside
+    for frame in scan:
+        cv2.bitwise_and(cv2.LUT(frame, stretch), inside, dst=frame)
     window = np.array([left / width, top / height, depth * aspect / width, depth / height])
     return Scan(scan, fps, window, (height, width))

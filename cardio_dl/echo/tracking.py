@@ -7,20 +7,24 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from cardio_dl.echo.contour import POINTS, Wall, sample
+from cardio_dl.echo.contour import POINTS, Wall
 from cardio_dl.echo.cycle import Beat
-from cardio_dl.echo.framing import box_map, crop
+from cardio_dl.echo.framing import box_map
 from cardio_dl.echo.motion import cavity_volume, long_axis
+from cardio_dl.echo.sector import warp, window_map
 from cardio_dl.errors import Rejected
+from cardio_dl.workers import in_runs
 
-# Finer crops follow speckle that does not last from one frame to the next, and track worse.
-_SIZE = 128
+# Finer crops follow speckle that does not last from one frame to the next, and track no better.
+_HEIGHT, _WIDTH = 80, 64
 # Where flow is read across the wall: 0 is the endocardium and 1 the epicardium.
 _LAYERS = np.array([-0.2, 0.1, 0.4, 0.7])[:, None]
 # The reach, in border points, over which neighbouring tissue is taken to move alike.
 _REACH = 3.0
 # The least swing, in log volume, that passes for a heartbeat.
 _FAINTEST_BEAT = 0.04
+# In more frames than this, a few beats, a trend in size is drift. Left in, it would dwarf a beat.
+_LONG = 50
 # The farthest, in ventricle lengths, that tissue may end a beat from where it began it.
 _MOST_DRIFT = 0.2
 
@@ -33,7 +37,8 @@ def _local_lines(reach: float) -> np.ndarray:
     return kernel * (s2 - s1 * offset) / (s0 * s2 - s1**2)
 
 
-_SMOOTH = _local_lines(_REACH)
+# From the flow in each point's layers, (POINTS * layers, 2), to that point's smoothed move.
+_SMOOTH = np.repeat(_local_lines(_REACH) / len(_LAYERS), len(_LAYERS), 1).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -44,42 +49,53 @@ class Tracker:
     box: np.ndarray
 
     @cached_property
-    def _crops(self) -> list[np.ndarray]:
-        doubled = (crop(frame[None], self.box, 2 * _SIZE)[0] for frame in self.frames)
-        return [cv2.resize(c, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA) for c in doubled]
+    def _to_scan(self) -> np.ndarray:
+        """The map from a crop, which leaves out the box's sides: a ventricle is narrow."""
+        return box_map(self.box, _HEIGHT) @ [[1, 0, (_HEIGHT - _WIDTH) / 2], [0, 1, 0], [0, 0, 1]]
+
+    def _crop(self, frame: int) -> np.ndarray:
+        to_scan = self._to_scan @ window_map(0, 0, 1, 1, 2)
+        doubled = warp(self.frames[frame], to_scan, (2 * _HEIGHT, 2 * _WIDTH))
+        return cv2.resize(doubled, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_AREA)
 
     @cached_property
     def _flows(self) -> list[np.ndarray]:
-        search = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-        search.setFinestScale(0)
-        search.setGradientDescentIterations(12)
-        search.setVariationalRefinementIterations(0)
-        return [search.calc(now, then, None) for now, then in pairwise(self._crops)]
+        def flows(steps: range) -> list[np.ndarray]:
+            search = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+            search.setFinestScale(0)
+            search.setGradientDescentIterations(12)
+            search.setVariationalRefinementIterations(3)
+            crops = map(self._crop, range(steps.start, steps.stop + 1))
+            return [search.calc(now, then, None) for now, then in pairwise(crops)]
 
-    @cached_property
-    def _to_scan(self) -> tuple[float, np.ndarray]:
-        matrix = box_map(self.box, _SIZE)
-        return matrix[0, 0], matrix[:2, 2]
+        return in_runs(flows, len(self.frames) - 1)
+
+    def _layers(self, wall: Wall) -> np.ndarray:
+        """Points across the wall, (POINTS, layers, 2), in the crop's pixels."""
+        layers = wall.inner[:, None] * (1 - _LAYERS) + wall.outer[:, None] * _LAYERS
+        return ((layers - self._to_scan[:2, 2]) / self._to_scan[0, 0]).astype(np.float32, "C")
 
     def _move(self, step: int, layers: np.ndarray) -> np.ndarray:
-        """How the tissue at (POINTS, layers, 2) moves from frame `step` to the next."""
-        scale, origin = self._to_scan
-        flow = sample(self._flows[step], (layers - origin) / scale)
-        return scale * (_SMOOTH @ flow.mean(1))[:, None]
+        """How the tissue at `layers` moves from frame `step` to the next, (POINTS, 1, 2)."""
+        flow = cv2.remap(self._flows[step], layers, None, cv2.INTER_LINEAR)
+        return (_SMOOTH @ flow.reshape(-1, 2))[:, None]
 
     def size(self, wall: Wall) -> np.ndarray:
         """The cavity's log volume in each frame, summed from the flow through a fixed `wall`."""
-        layers = _layers(wall)
-        still = layers.mean(1)
+        layers = self._layers(wall)
+        still = layers.mean(1, float)
         moved = still + np.stack([self._move(t, layers)[:, 0] for t in range(len(self._flows))])
         size = np.r_[0, np.cumsum(_log_size(moved) - _log_size(still))]
+        if len(size) > _LONG:
+            frames = np.arange(len(size))
+            size -= np.polyfit(frames, size, 1)[0] * frames
         if np.ptp(size) < _FAINTEST_BEAT:
             raise Rejected("The heart does not beat in this clip. Is it frozen?")
         return size
 
     def likeness(self, frame: int) -> float:
         """Larger the more that a frame looks like the last one."""
-        return -cv2.norm(self._crops[frame], self._crops[-1], cv2.NORM_L1)
+        return -cv2.norm(self._crop(frame), self._crop(-1), cv2.NORM_L1)
 
     def follow(self, wall: Wall, beat: Beat) -> tuple[np.ndarray, float]:
         """The tissue that starts `beat` in `wall`, (steps + 1, POINTS, 2), and its drift.
@@ -88,7 +104,7 @@ class Tracker:
         trusted near its own start, which cancels the drift: the mean gap, in ventricle lengths,
         that the forward track leaves.
         """
-        forward, backward = [_layers(wall)], [_layers(wall)]
+        forward, backward = [self._layers(wall)], [self._layers(wall)]
         for step in beat.steps:
             forward.append(forward[-1] + self._move(step, forward[-1]))
         for step in beat.steps[::-1]:
@@ -101,11 +117,8 @@ class Tracker:
         if drift > _MOST_DRIFT:
             raise Rejected("Tracking was lost: the wall does not come back to where it started.")
         share = np.linspace(0, 1, len(ahead))[:, None, None]
-        return ahead * (1 - share) + behind * share, drift
-
-
-def _layers(wall: Wall) -> np.ndarray:
-    return wall.inner[:, None] * (1 - _LAYERS) + wall.outer[:, None] * _LAYERS
+        blended = ahead * (1 - share) + behind * share
+        return blended * self._to_scan[0, 0] + self._to_scan[:2, 2], drift
 
 
 def _log_size(borders: np.ndarray) -> np.ndarray:

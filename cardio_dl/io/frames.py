@@ -43,6 +43,12 @@ def check_size(path: Path, count: int, height: int, width: int) -> None:
         )
 
 
+def mean_interval(intervals: np.ndarray) -> float:
+    """The time from one frame to the next, leaving out a pause at the end of the clip."""
+    paused = intervals[-1] > 3 * np.median(intervals)
+    return float(intervals[: -1 if paused else None].mean())
+
+
 def allocate(count: int, height: int, width: int, color: bool) -> np.ndarray:
     return np.empty((count, height, width, 3) if color else (count, height, width), np.uint8)
 

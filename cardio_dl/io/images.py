@@ -6,7 +6,14 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from cardio_dl.errors import InputError
-from cardio_dl.io.frames import MAX_FRAME_PIXELS, Clip, all_as_asked, check_size, to_bytes
+from cardio_dl.io.frames import (
+    MAX_FRAME_PIXELS,
+    Clip,
+    all_as_asked,
+    check_size,
+    mean_interval,
+    to_bytes,
+)
 
 
 def read(path: Path, color: bool) -> Clip:
@@ -19,13 +26,14 @@ def read(path: Path, color: bool) -> Clip:
     with image:
         # A camera's JPEG can carry previews, which are not frames.
         count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
-        frames, milliseconds = [], 0.0
+        frames, milliseconds = [], []
         for index in range(count):
             image.seek(index)
             check_size(path, count, image.height, image.width)
             frame = ImageOps.exif_transpose(image)
             deep = frame.mode.startswith(("I", "F"))
             frames.append(np.asarray(frame if deep else frame.convert("RGB" if color else "L")))
-            milliseconds += image.info.get("duration", 0)
-    fps = 1000 * count / milliseconds if count > 1 and milliseconds else None
+            milliseconds.append(image.info.get("duration", 0))
+    interval = mean_interval(np.array(milliseconds))
+    fps = 1000 / interval if count > 1 and interval else None
     return Clip(all_as_asked(to_bytes(np.stack(frames)), color), fps)

@@ -1,5 +1,6 @@
 """Video and GIF, through PyAV."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -13,7 +14,8 @@ from av.container import InputContainer
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from cardio_dl.errors import InputError
-from cardio_dl.io.frames import MAX_FRAME_PIXELS, Clip, allocate, check_size
+from cardio_dl.io.frames import MAX_FRAME_PIXELS, Clip, allocate, check_size, mean_interval
+from cardio_dl.workers import cores
 
 # Containers that hold their own pictures. A playlist could name other files, or a server.
 _OPTIONS = {
@@ -27,15 +29,13 @@ _PLANAR = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (411, 420, 
 
 def read(path: Path, color: bool, content: bytes | None = None) -> Clip:
     """Decode the file, or `content` that was taken out of it."""
-    # A pass without decoding finds a long or truncated clip before memory is set aside.
     with _opened(path, content) as (container, stream):
-        frames = allocate(_count(path, container, stream), stream.height, stream.width, color)
-    with _opened(path, content) as (container, stream):
-        # Files are decoded side by side, and starting threads costs more than a short clip.
-        stream.codec_context.thread_count = 1
+        packets = _packets(path, container, stream)
+        frames = allocate(len(packets), stream.height, stream.width, color)
+        stream.codec_context.thread_count, stream.codec_context.thread_type = cores(), "AUTO"
         reformatter, matrix = VideoReformatter(), None
         times: list[int | None] = []
-        for frame in container.decode(stream):
+        for frame in _decoded(stream, packets):
             if frame.is_corrupt:
                 raise ValueError(f"frame {len(times) + 1} is corrupt")
             if not times:
@@ -64,9 +64,17 @@ def _opened(path: Path, content: bytes | None) -> Iterator[tuple[InputContainer,
         yield container, stream
 
 
-def _count(path: Path, container: InputContainer, stream: av.VideoStream) -> int:
-    """How many frames are stored, checked against the limits and against the header."""
-    count = played = 0
+def _decoded(stream: av.VideoStream, packets: deque[av.Packet]) -> Iterator[av.VideoFrame]:
+    """Each packet is let go once it is decoded."""
+    while packets:
+        yield from stream.decode(packets.popleft())
+    yield from stream.decode(None)
+
+
+def _packets(path: Path, container: InputContainer, stream: av.VideoStream) -> deque[av.Packet]:
+    """The stored frames. A long or truncated clip is refused here, before any is decoded."""
+    packets: deque[av.Packet] = deque()
+    played = 0
     # Where the last packet of any stream ends, in seconds.
     end = 0.0
     for packet in container.demux():
@@ -74,11 +82,11 @@ def _count(path: Path, container: InputContainer, stream: av.VideoStream) -> int
             ticks = max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0)
             end = max(end, ticks * float(packet.time_base))
         if packet.size and packet.stream is stream:
-            count += 1
+            packets.append(packet)
             played += 0 if packet.is_discard else packet.duration or 0
             if packet.is_corrupt:
-                raise ValueError(f"it breaks off in frame {count}")
-            check_size(path, count, stream.height, stream.width)
+                raise ValueError(f"it breaks off in frame {len(packets)}")
+            check_size(path, len(packets), stream.height, stream.width)
     interval = float(1 / (stream.guessed_rate or 1))
     match container.format.name.split(",")[0]:
         case "avi":
@@ -91,10 +99,10 @@ def _count(path: Path, container: InputContainer, stream: av.VideoStream) -> int
         case _:
             # A player that trims a movie marks what to play, and leaves every frame in the header.
             missing = ((stream.duration or 0) - played) * (stream.time_base or 0)
-            whole = count >= stream.frames or missing < 1.5 * interval
+            whole = len(packets) >= stream.frames or missing < 1.5 * interval
     if not whole:
-        raise ValueError(f"it breaks off after frame {count}")
-    return count
+        raise ValueError(f"it breaks off after frame {len(packets)}")
+    return packets
 
 
 def _convert(frame: av.VideoFrame, target: np.ndarray, reformatter: VideoReformatter) -> None:
@@ -128,7 +136,7 @@ def _rate(stream: av.VideoStream, times: list[int | None]) -> float | None:
     known = [time for time in times if time is not None]
     if len(set(known)) < len(times) or not stream.time_base:
         return declared or None
-    measured = float((len(known) - 1) / ((max(known) - min(known)) * stream.time_base))
+    measured = 1 / (mean_interval(np.diff(sorted(known))) * stream.time_base)
     return declared if abs(declared / measured - 1) < 0.02 else measured
 
 

@@ -1,14 +1,18 @@
 """The LightningModule that trains a twin network on pairs."""
 
-from typing import Any
+import math
+from collections import deque
 
 import torch
-from lightning import LightningModule
 from torch.nn import functional
 from torchmetrics import MeanMetric
 
-from cardio_dl.models.optimisers import adamw
+from cardio_dl.models.module import Batch, NetworkModule
+from cardio_dl.models.recipes import Recipe
 from cardio_dl.models.twin import Twin
+
+# About this many training pictures stand for the classes in validation.
+_SUPPORT = 96
 
 
 def balanced_pair_loss(
@@ -24,53 +28,42 @@ def balanced_pair_loss(
     return (halves[0] + halves[1]) / 2
 
 
-class TwinModule(LightningModule):
+class TwinModule(NetworkModule):
     """Batches are (pictures, class numbers, sheet numbers). Each picture is embedded once.
 
     The loss is `pair_weight` x the pair loss + `class_weight` x the cross-entropy of a linear
-    classifier of the embedding. `val/score` is the accuracy against the epoch's training sheets.
+    classifier of the embedding. `val/score` is the accuracy against the last training pictures.
     """
 
     def __init__(
-        self,
-        network: Twin,
-        classes: int,
-        learning_rate: float,
-        weight_decay: float,
-        one_cycle: bool,
-        pair_weight: float,
-        class_weight: float,
+        self, network: Twin, recipe: Recipe, classes: int, pair_weight: float, class_weight: float
     ) -> None:
-        super().__init__()
-        self.save_hyperparameters(ignore="network", logger=False)
-        self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        super().__init__(network, recipe)
+        self.pair_weight, self.class_weight = pair_weight, class_weight
         self.classifier = torch.nn.Linear(len(network.weight), classes)
         self.accuracy = MeanMetric()
-        self.support: list[tuple[torch.Tensor, torch.Tensor]] = []
+        self.recent: deque[Batch] = deque(maxlen=math.ceil(_SUPPORT / recipe.batch_size))
 
     def on_train_epoch_start(self) -> None:
-        self.support = []
+        self.recent.clear()
 
-    def training_step(self, batch: list[torch.Tensor], _index: int) -> torch.Tensor:
+    def loss(self, batch: Batch) -> torch.Tensor:
+        self.recent.append(batch)
         pictures, labels, sheets = batch
         embeddings = self.network(pictures)
-        self.support.append((embeddings.detach(), labels))
         pairs = balanced_pair_loss(self.network.pair_logits(embeddings, embeddings), labels, sheets)
         classes = functional.cross_entropy(self.classifier(embeddings), labels)
-        loss = self.hparams["pair_weight"] * pairs + self.hparams["class_weight"] * classes
-        self.log("train/loss", loss, prog_bar=True, on_step=False, on_epoch=True, sync_dist=True)
-        return loss
+        return self.pair_weight * pairs + self.class_weight * classes
 
-    def validation_step(self, batch: list[torch.Tensor], _index: int) -> None:
-        if not self.support:
+    def validation_step(self, batch: Batch, index: int) -> None:
+        if not self.recent:
             return
-        embeddings, labels = (torch.cat(part) for part in zip(*self.support))
-        members = functional.one_hot(labels, self.hparams["classes"]).float()
-        logits = self.network.pair_logits(self.network(batch[0]), embeddings)
+        if index == 0:
+            # Embedded again: in training they passed through dropout, and older weights.
+            self.support = torch.cat([self.network(recent[0]) for recent in self.recent])
+        labels = torch.cat([recent[1] for recent in self.recent])
+        members = functional.one_hot(labels, self.classifier.out_features).float()
+        logits = self.network.pair_logits(self.network(batch[0]), self.support)
         scores = (logits @ members / members.sum(0)).nan_to_num(-torch.inf)
         self.accuracy.update((scores.argmax(1) == batch[1]).float())
-        self.log("val/score", self.accuracy, prog_bar=True)
-
-    def configure_optimizers(self) -> Any:
-        rate, decay = self.hparams["learning_rate"], self.hparams["weight_decay"]
-        return adamw(self, rate, decay, self.hparams["one_cycle"])
+        self.log("val/score", self.accuracy)

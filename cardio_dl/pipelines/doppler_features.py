@@ -1,8 +1,7 @@
 """What the texture and jet models share: features of a Doppler clip, and a head on them."""
 
-import logging
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,17 +9,15 @@ import numpy as np
 
 from cardio_dl.data.cohort import Cohort, Sample
 from cardio_dl.data.doppler_clips import read_doppler
+from cardio_dl.data.groups import group_names
 from cardio_dl.data.memo import remember
-from cardio_dl.data.splits import group_names
+from cardio_dl.data.usable import usable
 from cardio_dl.doppler.clip import DopplerClip
 from cardio_dl.doppler.review import Review, review
-from cardio_dl.errors import InputError, Rejected
+from cardio_dl.errors import InputError
 from cardio_dl.models.heads import Head, fit_head
 from cardio_dl.pipelines.base import Pipeline, Prediction
 from cardio_dl.pipelines.workspace import Workspace
-from cardio_dl.progress import track
-
-log = logging.getLogger(__name__)
 
 Features = list[dict[str, float]]
 
@@ -51,22 +48,18 @@ class DopplerFeatures(Pipeline):
         return [dict(zip(names, row)) for row in values], Review(**arrays)
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
-        measured = []
-        for sample in track(self.select(cohort).samples, "Measuring clips"):
-            try:
-                measured.append((sample, self.examine(sample)[0]))
-            except Rejected as reason:
-                log.warning("The head does not learn from %s. %s", sample.id, reason)
-        usable = replace(cohort, samples=tuple(sample for sample, _ in measured))
-        if len({sample.label for sample in usable}) < 2:
+        known, measured = usable(
+            self.select(cohort), lambda sample: self.examine(sample)[0], "Measuring clips"
+        )
+        if len({sample.label for sample in known}) < 2:
             raise InputError(
-                f"Of {len(cohort)} training clips, {len(usable)} could be measured, and they do "
+                f"Of {len(cohort)} training clips, {len(known)} could be measured, and they do "
                 "not cover two classes. Give labelled colour Doppler clips of each class."
             )
         rows, labels, groups = zip(
             *(
                 (row, str(sample.label), group)
-                for (sample, rows), group in zip(measured, group_names(usable))
+                for sample, rows, group in zip(known, measured, group_names(known))
                 for row in rows
             )
         )

@@ -15,9 +15,9 @@ from cardio_dl.data.splits import inner_split
 from cardio_dl.ecg.digitise import Sheet, digitise
 from cardio_dl.ecg.features import Summary
 from cardio_dl.ecg.reading import Neighbour, Reading
-from cardio_dl.errors import InputError
 from cardio_dl.io.sheets import read_sheet
 from cardio_dl.models.onnx import Network, export
+from cardio_dl.models.recipes import Recipe
 from cardio_dl.models.scorers import softmax
 from cardio_dl.pipelines.base import Pipeline, Prediction
 from cardio_dl.pipelines.workspace import Workspace
@@ -31,7 +31,7 @@ _ARRAYS = ("weight", "bias", "embeddings", "labels", "thumbnails")
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwinRecipe:
+class TwinRecipe(Recipe):
     """The twin network and its training. conf/model/twin_paper.yaml explains the settings."""
 
     width: int
@@ -48,16 +48,10 @@ class TwinRecipe:
     embedding: int
     pair_weight: float
     class_weight: float
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    weight_decay: float
-    one_cycle: bool
     balance: str
     rotation: float
     scaling: float
     shift: float
-    validation: float
 
 
 @dataclass(kw_only=True)
@@ -70,22 +64,15 @@ class EcgSiamese(Pipeline):
     model: dict[str, Any]
 
     def __post_init__(self) -> None:
-        try:
-            self.recipe = TwinRecipe(**self.model)
-        except TypeError as error:
-            raise InputError(f"model does not describe a twin network: {error}") from error
+        self.recipe = TwinRecipe.of(self.model, "a twin network", "twin_paper")
         self.size = self.recipe.width, self.recipe.height
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
-        from cardio_dl.data.modules import ArrayDataModule
         from cardio_dl.models.twin_training import TwinModule
 
         recipe = self.recipe
-        pictures = readable(cohort, lambda path: read_thumbnail(path, *self.size))
-        known = cohort.where(lambda sample: sample.id in pictures)
-        parts = known, known.where(lambda _: False)
-        if recipe.validation:
-            parts = inner_split(known, recipe.validation, workspace.seed)
+        known, pictures = readable(cohort, lambda path: read_thumbnail(path, *self.size))
+        parts = inner_split(known, recipe.validation, workspace.seed)
         train, validation = (
             [(pictures[s.id], cohort.classes.index(str(s.label)), n) for n, s in enumerate(part)]
             for part in parts
@@ -102,22 +89,9 @@ class EcgSiamese(Pipeline):
 
         workspace.seed_torch()
         twin = self._built()
-        score = workspace.train(
-            TwinModule(
-                twin,
-                len(cohort.classes),
-                recipe.learning_rate,
-                recipe.weight_decay,
-                recipe.one_cycle,
-                recipe.pair_weight,
-                recipe.class_weight,
-            ),
-            ArrayDataModule(
-                [train[i] for i in drawn], validation, recipe.batch_size, prepare, workspace.seed
-            ),
-            keep_best=not recipe.one_cycle,
-            max_epochs=recipe.epochs,
-        )
+        weights = recipe.pair_weight, recipe.class_weight
+        module = TwinModule(twin, recipe, len(cohort.classes), *weights)
+        score = workspace.train(module, [train[i] for i in drawn], validation, prepare)
         example = _as_input(train[0][0])[None]
         self.trunk = Network(export(twin.trunk, example))
         self.neck = Network(export(twin.neck, self.trunk(example)))

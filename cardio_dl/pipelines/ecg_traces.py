@@ -10,7 +10,8 @@ import numpy as np
 from cardio_dl.data.cohort import Cohort, Sample
 from cardio_dl.data.ecg_augment import resampled, varied_beats
 from cardio_dl.data.ecg_readings import read_rows, readable
-from cardio_dl.data.splits import group_names, inner_split
+from cardio_dl.data.groups import group_names
+from cardio_dl.data.splits import inner_split
 from cardio_dl.ecg.digitise import digitise
 from cardio_dl.ecg.features import RHYTHM_FEATURES, Summary
 from cardio_dl.ecg.layout import LEADS
@@ -20,24 +21,22 @@ from cardio_dl.io.sheets import read_sheet
 from cardio_dl.io.storage import read_json, write_json
 from cardio_dl.models.heads import Head, Scaling, fit_head
 from cardio_dl.models.onnx import Network, export
+from cardio_dl.models.recipes import Recipe
 from cardio_dl.models.scorers import softmax
 from cardio_dl.pipelines.base import Pipeline, Prediction, save_part
 from cardio_dl.pipelines.ecg_siamese import EcgSiamese
 from cardio_dl.pipelines.workspace import Workspace
+from cardio_dl.workers import in_order
 
 
 @dataclass(frozen=True, kw_only=True)
-class BeatRecipe:
+class BeatRecipe(Recipe):
     """The beat network and its training. conf/model/ecg_beats.yaml explains the settings."""
 
     width: int
     dropout: float
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    weight_decay: float
     balance: str
-    validation: float
+    one_cycle: bool = True
 
 
 @dataclass(kw_only=True)
@@ -61,19 +60,16 @@ class EcgTraces(Pipeline):
     def __post_init__(self) -> None:
         if self.use not in ("head", "network", "both"):
             raise InputError(f"use={self.use} must be head, network or both.")
-        try:
-            self.recipe = BeatRecipe(**self.model)
-        except TypeError as error:
-            raise InputError(f"model does not describe a beat network: {error}") from error
+        self.recipe = BeatRecipe.of(self.model, "a beat network", "ecg_beats")
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
-        summaries = readable(cohort, lambda path: Summary.of(read_rows(path)))
-        known = cohort.where(lambda sample: sample.id in summaries)
+        known, summaries = readable(cohort, lambda path: Summary.of(read_rows(path)))
         self.classes = [name for name in cohort.classes if any(s.label == name for s in known)]
         vectors = np.array([[*summary.features().values()] for summary in summaries.values()])
         if self.image:
             self.image, _ = workspace.fitted(self.image, cohort)
-            vectors = np.hstack([vectors, [self.image.embed_file(s.path) for s in known]])
+            embeddings = in_order(self.image.embed_file, [sample.path for sample in known])
+            vectors = np.hstack([vectors, [*embeddings]])
 
         normal = np.array([sample.label == "normal" for sample in known])
         normal |= not normal.any()
@@ -101,7 +97,6 @@ class EcgTraces(Pipeline):
     def _fit_network(
         self, cohort: Cohort, items: dict[str, tuple[Any, ...]], workspace: Workspace
     ) -> float | None:
-        from cardio_dl.data.modules import ArrayDataModule
         from cardio_dl.models.classification import ClassificationModule
         from cardio_dl.models.ecg_beat_network import BeatNetwork
 
@@ -114,24 +109,15 @@ class EcgTraces(Pipeline):
                 vector[:rhythm] += rng.normal(0, 0.15 * self.rhythm_weight, rhythm)
             return _network_input(typical, vector), label
 
-        parts = cohort, cohort.where(lambda _: False)
         # Beside a head, which gives the inner score, the network learns from every sheet.
-        if self.use == "network" and recipe.validation:
-            parts = inner_split(cohort, recipe.validation, workspace.seed)
+        parts = inner_split(cohort, recipe.validation * (self.use == "network"), workspace.seed)
         train, validation = ([items[sample.id] for sample in part] for part in parts)
         drawn = resampled([label for *_, label in train], recipe.balance, workspace.seed)
         workspace.seed_torch()
         classes, others = len(self.classes), len(train[0][1]) - rhythm
         network = BeatNetwork(rhythm, others, classes, recipe.width, recipe.dropout)
-        score = workspace.train(
-            ClassificationModule(network, classes, recipe.learning_rate, recipe.weight_decay, True),
-            ArrayDataModule(
-                [train[i] for i in drawn], validation, recipe.batch_size, prepare, workspace.seed
-            ),
-            keep_best=False,
-            max_epochs=recipe.epochs,
-            precision="32-true",
-        )
+        module, train = ClassificationModule(network, recipe, classes), [train[i] for i in drawn]
+        score = workspace.train(module, train, validation, prepare, precision="32-true")
         self.network = Network(export(network, np.array([prepare(i, None)[0] for i in train[:4]])))
         return score
 

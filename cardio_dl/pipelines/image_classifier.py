@@ -1,7 +1,5 @@
 """What the pipelines share that classify a sample from a few pictures, with one network."""
 
-import logging
-import pkgutil
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import partial
@@ -13,34 +11,24 @@ import numpy as np
 from cardio_dl.data.cohort import Cohort, Sample
 from cardio_dl.data.pictures import network_input, training_picture
 from cardio_dl.data.splits import inner_split
-from cardio_dl.errors import InputError, Rejected
+from cardio_dl.data.usable import usable
+from cardio_dl.errors import InputError
 from cardio_dl.io.storage import read_json, write_json
 from cardio_dl.models.onnx import Network, export
+from cardio_dl.models.recipes import Recipe, named_network
 from cardio_dl.models.scorers import softmax
 from cardio_dl.pipelines.base import Pipeline, Prediction
 from cardio_dl.pipelines.workspace import Workspace
-from cardio_dl.progress import track
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class PictureRecipe(Recipe):
     """How a classifier is trained: `model.recipe` in config."""
 
-    epochs: int
+    size: int
     # An epoch repeats the training pictures, each time varied anew, until it has about this many.
     pictures: int = 0
-    size: int
-    batch_size: int
-    learning_rate: float
-    weight_decay: float = 0.0
-    # Anneal the rate and keep the last epoch. Otherwise hold the rate and keep the best epoch.
-    one_cycle: bool = False
     augment: bool = True
-    # The share of training patients kept back for inner validation.
-    validation: float = 0.15
-    workers: int = 0
 
 
 @dataclass(kw_only=True)
@@ -53,12 +41,7 @@ class ImageClassifier(Pipeline):
     model: dict[str, Any]
 
     def __post_init__(self) -> None:
-        try:
-            self.recipe = Recipe(**self.model["recipe"])
-        except (KeyError, TypeError) as error:
-            raise InputError(
-                f"model.recipe does not describe an image classifier: {error}. Use model=dcnn."
-            ) from error
+        self.recipe = PictureRecipe.of(self.model.get("recipe", {}), "an image classifier", "dcnn")
 
     @abstractmethod
     def pictures(self, sample: Sample) -> np.ndarray:
@@ -68,42 +51,27 @@ class ImageClassifier(Pipeline):
         """
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
-        from cardio_dl.data.modules import ArrayDataModule
         from cardio_dl.models.classification import ClassificationModule
 
         recipe, self.classes = self.recipe, cohort.classes
-        train, validation = self.select(cohort), cohort.where(lambda _: False)
-        if recipe.validation:
-            train, validation = inner_split(train, recipe.validation, workspace.seed)
+        train, validation = inner_split(self.select(cohort), recipe.validation, workspace.seed)
         items = self._items(train)
         if len({target for _, target in items}) < 2:
             raise InputError(f"{cohort.name} has usable samples of fewer than two classes.")
-        arguments = {k: v for k, v in self.model.items() if k not in ("network", "recipe")}
         workspace.seed_torch()
-        network = pkgutil.resolve_name(self.model["network"])(len(self.classes), **arguments)
-        module = ClassificationModule(
-            network, len(self.classes), recipe.learning_rate, recipe.weight_decay, recipe.one_cycle
-        )
-        data = ArrayDataModule(
+        network = named_network(self.model, len(self.classes))
+        score = workspace.train(
+            ClassificationModule(network, recipe, len(self.classes)),
             items * max(1, round(recipe.pictures / len(items))),
             self._items(validation),
-            recipe.batch_size,
             partial(training_picture, size=recipe.size, augment=recipe.augment),
-            workspace.seed,
-            recipe.workers,
         )
-        score = workspace.train(module, data, not recipe.one_cycle, max_epochs=recipe.epochs)
         self.network = Network(export(network, network_input(items[0][0], recipe.size)[None]))
         return score
 
     def _items(self, cohort: Cohort) -> list[tuple[np.ndarray, int]]:
-        items = []
-        for sample in track(cohort.samples, "Preparing pictures"):
-            try:
-                items += [(p, cohort.classes.index(sample.label)) for p in self.pictures(sample)]
-            except Rejected as reason:
-                log.warning("The network does not learn from %s. %s", sample.id, reason)
-        return items
+        known, pictures = usable(cohort, self.pictures, "Preparing pictures")
+        return [(p, cohort.classes.index(s.label)) for s, own in zip(known, pictures) for p in own]
 
     def classify(self, pictures: np.ndarray) -> np.ndarray:
         """Each picture's probabilities, (n, classes)."""

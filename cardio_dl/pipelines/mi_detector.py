@@ -1,6 +1,5 @@
 """MI detection: motion features of one view or two, and a head."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,15 +8,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cardio_dl.data.cohort import MI_CLASSES, Cohort, Sample
-from cardio_dl.data.splits import group_names
+from cardio_dl.data.groups import group_names
+from cardio_dl.data.usable import usable
 from cardio_dl.data.views import VIEWS, check_view, studies, view_of
 from cardio_dl.errors import InputError, Rejected
 from cardio_dl.models.heads import Head, fit_head
 from cardio_dl.pipelines.base import Pipeline, Prediction, save_part
 from cardio_dl.pipelines.workspace import Workspace
-from cardio_dl.progress import track
-
-log = logging.getLogger(__name__)
 
 # A study, with what the feature pipeline found in each of its recordings.
 Measured = tuple[Sample, list[Prediction]]
@@ -59,21 +56,17 @@ class MiDetector(Pipeline):
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
         self.features, _ = workspace.fitted(self.features, cohort)
-        measured: list[Measured] = []
-        for study in track(self.select(cohort).samples, "Measuring motion"):
-            try:
-                found = [replace(self.features.predict(r), detail=None) for r in study.recordings]
-            except Rejected as reason:
-                log.warning("The head does not learn from %s. %s", study.id, reason)
-            else:
-                measured.append((study, found))
-        if len({study.label for study, _ in measured}) < 2:
+
+        def measure(study: Sample) -> list[Prediction]:
+            return [replace(self.features.predict(r), detail=None) for r in study.recordings]
+
+        known, found = usable(self.select(cohort), measure, "Measuring motion")
+        if len({study.label for study in known}) < 2:
             raise InputError(
-                f"Motion could be measured in only {len(measured)} training recordings, too few "
+                f"Motion could be measured in only {len(known)} training recordings, too few "
                 "for a head. See the reasons above; a wall finder may need more epochs."
             )
-        groups = group_names(replace(cohort, samples=tuple(study for study, _ in measured)))
-        self.fit_heads(measured, groups, workspace.seed)
+        self.fit_heads([*zip(known, found)], group_names(known), workspace.seed)
         return float(np.mean([head.inner_score for head in self.heads.values()]))
 
     def fit_heads(self, measured: list[Measured], groups: list[str], seed: int) -> None:

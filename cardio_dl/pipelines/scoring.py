@@ -1,6 +1,7 @@
 """Predictions as table rows. A sample that fails becomes a row too."""
 
 import logging
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,14 @@ from cardio_dl.data.cohort import Cohort, Sample
 from cardio_dl.errors import InputError, Rejected
 from cardio_dl.io.tables import write_csv
 from cardio_dl.pipelines.base import Pipeline, Prediction
-from cardio_dl.progress import track
+from cardio_dl.workers import in_order
 
 log = logging.getLogger(__name__)
 
+Row = dict[str, Any]
 
-def failure(error: Exception, path: Path) -> dict[str, Any]:
+
+def failure(error: Exception, path: Path) -> Row:
     """The status and reason of a file on which `error` was raised."""
     if isinstance(error, Rejected | InputError):
         status = "rejected" if isinstance(error, Rejected) else "error"
@@ -24,7 +27,7 @@ def failure(error: Exception, path: Path) -> dict[str, Any]:
     return {"status": "error", "reason": f"{path}: {type(error).__name__}: {error}"}
 
 
-def attempt(pipeline: Pipeline, sample: Sample) -> tuple[dict[str, Any], Prediction | None]:
+def attempt(pipeline: Pipeline, sample: Sample) -> tuple[Row, Prediction | None]:
     """The row's status, reason, label, p_<class> and measurements, and the prediction if any."""
     try:
         prediction = pipeline.predict(sample)
@@ -41,32 +44,40 @@ def attempt(pipeline: Pipeline, sample: Sample) -> tuple[dict[str, Any], Predict
     }, prediction
 
 
-def score_cohort(pipeline: Pipeline, cohort: Cohort, folder: Path) -> list[dict[str, Any]]:
+def score_cohort(pipeline: Pipeline, cohort: Cohort, folder: Path) -> list[Row]:
     """Predict what `pipeline` selects of `cohort`; write predictions.csv and overlays/."""
-    rows, features = [], []
-    for index, sample in enumerate(track(pipeline.select(cohort).samples, "Predicting")):
-        outcome, prediction = attempt(pipeline, sample)
-        names = {"id": sample.id, "patient": sample.patient, "truth": sample.label}
-        row: dict[str, Any] = names | outcome
-        for part in sample.recordings:
-            row |= {f"truth_{key}": int(sick) for key, sick in part.segments.items()}
-        if prediction is None:
-            log.warning("%s counts as wrong. %s", sample.id, row["reason"])
-            row |= {"iou": 0.0, "dice": 0.0} if sample.mask and _finds_walls(pipeline) else {}
-        else:
-            features += [names | values for values in prediction.features]
-            row |= pipeline.score(sample, prediction)
-            if (picture := pipeline.overlay(sample, prediction)) is not None:
-                row["overlay"] = f"{index:04}.jpg"
-                (folder / "overlays").mkdir(parents=True, exist_ok=True)
-                cv2.imencode(".jpg", picture[..., ::-1])[1].tofile(
-                    folder / "overlays" / row["overlay"]
-                )
+    samples = pipeline.select(cohort).samples
+    rows: list[Row] = []
+    features = []
+    for row, own, jpeg in in_order(partial(_scored, pipeline), samples, "Predicting"):
+        if row["status"] != "ok":
+            log.warning("%s counts as wrong. %s", row["id"], row["reason"])
+        if jpeg:
+            row["overlay"] = f"{len(rows):04}.jpg"
+            (folder / "overlays").mkdir(parents=True, exist_ok=True)
+            (folder / "overlays" / row["overlay"]).write_bytes(jpeg)
         rows.append(row)
+        features += own
     if features:
         write_csv(folder / "features.csv", features)
     write_csv(folder / "predictions.csv", rows)
     return rows
+
+
+def _scored(pipeline: Pipeline, sample: Sample) -> tuple[Row, list[Row], bytes]:
+    """A sample's row of predictions.csv, its rows of features.csv, and its overlay, if any."""
+    outcome, prediction = attempt(pipeline, sample)
+    names = {"id": sample.id, "patient": sample.patient, "truth": sample.label}
+    row: Row = names | outcome
+    for part in sample.recordings:
+        row |= {f"truth_{key}": int(sick) for key, sick in part.segments.items()}
+    if prediction is None:
+        missed = {"iou": 0.0, "dice": 0.0} if sample.mask and _finds_walls(pipeline) else {}
+        return row | missed, [], b""
+    row |= pipeline.score(sample, prediction)
+    picture = pipeline.overlay(sample, prediction)
+    jpeg = b"" if picture is None else cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes()
+    return row, [names | values for values in prediction.features], jpeg
 
 
 def _finds_walls(pipeline: Pipeline) -> bool:

@@ -1,6 +1,5 @@
 """A network that finds the left ventricle's wall."""
 
-import pkgutil
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,22 +22,18 @@ from cardio_dl.echo.walls import WallMaps, masks_in_scan, outlined, overlap
 from cardio_dl.errors import InputError
 from cardio_dl.io.storage import read_json, write_json
 from cardio_dl.models.onnx import Network, export
+from cardio_dl.models.recipes import Recipe, named_network
 from cardio_dl.pipelines.base import Pipeline, Prediction
 from cardio_dl.pipelines.workspace import Workspace
+from cardio_dl.workers import in_order, in_runs
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
-    """How a network is trained and shown its frames: `model.recipe` in config."""
+class WallRecipe(Recipe):
+    """How a segmenter is trained and shown its frames: `model.recipe` in config."""
 
-    epochs: int
     size: int
-    batch_size: int
-    learning_rate: float
-    weight_decay: float = 0.0
     dice_weight: float = 0.0
-    # Anneal the rate and keep the last epoch. Otherwise hold the rate and keep the best epoch.
-    one_cycle: bool = False
     augment: bool = False
     # The share of augmented frames that are changed only a little.
     gentle: float = 0.0
@@ -46,9 +41,6 @@ class Recipe:
     keep_layout: bool = False
     # Find the ventricle first, then segment a crop around it.
     zoom: bool = False
-    # The share of training patients kept back for inner validation.
-    validation: float = 0.15
-    workers: int = 0
 
 
 @dataclass(kw_only=True)
@@ -58,10 +50,7 @@ class Segmenter(Pipeline):
     model: dict[str, Any]
 
     def __post_init__(self) -> None:
-        try:
-            self.recipe = Recipe(**self.model["recipe"])
-        except (KeyError, TypeError) as error:
-            raise InputError(f"model.recipe does not describe a segmenter: {error}") from error
+        self.recipe = WallRecipe.of(self.model.get("recipe", {}), "a segmenter", "fast")
         if not isinstance(self.recipe.size, int) or self.recipe.size < 64 or self.recipe.size % 32:
             raise InputError("model.recipe.size must be a multiple of 32, and 64 or more.")
         # IoU and Dice on inner validation, for the wall and for each segment.
@@ -82,31 +71,24 @@ class Segmenter(Pipeline):
         check_recordings(cohort)
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
-        train, validation = cohort, cohort.where(lambda _: False)
-        if not len(train):
+        if not len(cohort):
             raise InputError(
                 f"No training sample of {cohort.name} has wall masks, which a segmenter learns "
                 "from. Add masks, or a dataset that has them with extra.name= and extra.root=."
             )
-        if self.recipe.validation:
-            train, validation = inner_split(train, self.recipe.validation, workspace.seed)
+        train, validation = inner_split(cohort, self.recipe.validation, workspace.seed)
         self.network = self._trained(train, validation, workspace)
-        scores = [self.score(sample, self.predict(sample)) for sample in validation]
+        scores = [*in_order(lambda sample: self.score(sample, Prediction()), validation.samples)]
         for name in sorted({name for score in scores for name in score}):
             self.inner_scores[name] = float(np.mean([s[name] for s in scores if name in s]))
         return self.inner_scores.get("iou")
 
     def _trained(self, train: Cohort, validation: Cohort, workspace: Workspace) -> Network:
-        from cardio_dl.data.modules import ArrayDataModule
         from cardio_dl.models.segmentation import SegmentationModule
 
         recipe = self.recipe
-        arguments = {k: v for k, v in self.model.items() if k not in ("network", "recipe")}
         workspace.seed_torch()
-        network = pkgutil.resolve_name(self.model["network"])(**arguments)
-        module = SegmentationModule(
-            network, recipe.learning_rate, recipe.weight_decay, recipe.dice_weight, recipe.one_cycle
-        )
+        network = named_network(self.model)
         view = partial(
             framing.training_view,
             size=recipe.size,
@@ -119,10 +101,8 @@ class Segmenter(Pipeline):
             return framing.box_around(walls.max(0) > 127) if recipe.zoom else self.locate(scan)
 
         frames = [wall_frames(cohort, workspace.scratch, box_of) for cohort in (train, validation)]
-        data = ArrayDataModule(
-            frames[0], frames[1], recipe.batch_size, view, workspace.seed, recipe.workers
-        )
-        workspace.train(module, data, keep_best=not recipe.one_cycle, max_epochs=recipe.epochs)
+        module = SegmentationModule(network, recipe, recipe.dice_weight)
+        workspace.train(module, frames[0], frames[1], view)
         return Network(export(network, view(frames[0][0], None)[0][None]))
 
     def locate(self, scan: Scan) -> np.ndarray:
@@ -134,12 +114,13 @@ class Segmenter(Pipeline):
 
     def walls(self, frames: np.ndarray, box: np.ndarray) -> WallMaps:
         """The wall within `box` in frames of a scan."""
-        maps = []
-        for frame in frames:
+
+        def wall(frame: np.ndarray) -> np.ndarray:
             image = framing.crop(frame[None], box, self.recipe.size) * np.float32(1 / 255)
             chance = 0.5 + 0.5 * np.tanh(self.network(image[None])[0, 0] / 2)
-            maps.append(cv2.convertScaleAbs(without_islands(chance), alpha=255))
-        return WallMaps(np.stack(maps), box)
+            return cv2.convertScaleAbs(without_islands(chance), alpha=255)
+
+        return WallMaps(np.stack(in_runs(lambda run: [*map(wall, frames[run])], len(frames))), box)
 
     def cycle_walls(self, sample: Sample) -> WallMaps:
         """The wall in the sample's cycle, or in every frame if it names none."""

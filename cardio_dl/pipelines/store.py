@@ -42,8 +42,17 @@ def _patient_digest(cohort: Cohort, sample: Sample) -> str:
     return digest([cohort.name, sample.patient])
 
 
-def save_model(pipeline: Pipeline, folder: Path, cohort: Cohort, score: float | None) -> None:
-    """Write `pipeline`, which was fitted on `cohort` with the inner validation `score`."""
+def save_model(
+    pipeline: Pipeline, folder: Path, cohort: Cohort, score: float | None, base: Model | None = None
+) -> None:
+    """Write `pipeline`, which was fitted on `cohort` with the inner validation `score`.
+
+    `base` is the model that it was before it learned from `cohort`.
+    """
+    patients = {_patient_digest(cohort, sample) for sample in cohort}
+    digests = {file_digest(part.path) for sample in cohort for part in sample.recordings}
+    if base:
+        patients, digests = patients | base.patients, digests | base.digests
     with atomic(folder) as draft:
         draft.mkdir()
         save_part(pipeline, draft / "state")
@@ -55,8 +64,8 @@ def save_model(pipeline: Pipeline, folder: Path, cohort: Cohort, score: float | 
             "simulated": cohort.simulated,
             "pipeline": pipeline.spec(),
             "files": {path.relative_to(draft).as_posix(): file_digest(path) for path in files},
-            "patients": sorted({_patient_digest(cohort, sample) for sample in cohort}),
-            "digests": sorted({file_digest(p.path) for s in cohort for p in s.recordings}),
+            "patients": sorted(patients),
+            "digests": sorted(digests),
         }
         write_json(draft / "model.json", description)
         write_json(draft / "checksum.json", digest(read_json(draft / "model.json")))

@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,7 +18,8 @@ from cardio_dl.io.tables import write_csv
 from cardio_dl.pipelines.base import Pipeline, build
 
 if TYPE_CHECKING:
-    from lightning import LightningDataModule, LightningModule
+    from cardio_dl.data.modules import Prepare
+    from cardio_dl.models.module import NetworkModule
 
 P = TypeVar("P", bound=Pipeline)
 
@@ -110,19 +111,25 @@ class Workspace:
 
     def train(
         self,
-        module: "LightningModule",
-        data: "LightningDataModule",
-        keep_best: bool = True,
-        **recipe: Any,
+        module: "NetworkModule",
+        items: Sequence[Any],
+        validation: Sequence[Any],
+        prepare: "Prepare",
+        **settings: Any,
     ) -> float | None:
-        """Train `module`, resuming if it was interrupted, and return its `val/score`.
+        """Train `module` by its recipe, resuming if it was interrupted. Returns its `val/score`.
 
-        `recipe` holds Trainer arguments, such as `max_epochs`; the user's `trainer.*` win over
-        them. With `keep_best`, the module ends with its best epoch's weights, else its last.
+        `prepare` makes an item into one row of a batch. `settings` are further arguments of the
+        Trainer; the user's `trainer.*` win over them and over the recipe.
         """
+        from cardio_dl.data.modules import ArrayDataModule
         from cardio_dl.models.training import train
 
-        settings = recipe | {name: v for name, v in self.trainer.items() if v is not None}
-        name = f"{self.key}-{next(self._networks)}"
-        watch = partial(self._record, name)
+        recipe, name = module.recipe, f"{self.key}-{next(self._networks)}"
+        data = ArrayDataModule(
+            items, validation, recipe.batch_size, prepare, self.seed, recipe.workers
+        )
+        given = {key: value for key, value in self.trainer.items() if value is not None}
+        settings = {"max_epochs": recipe.epochs} | settings | given
+        watch, keep_best = partial(self._record, name), not recipe.one_cycle
         return train(module, data, settings, self.seed, self.scratch / name, watch, keep_best)

@@ -11,14 +11,14 @@ import numpy as np
 from cardio_dl.data.cohort import Cohort, Sample
 from cardio_dl.data.datasets import folders, table
 from cardio_dl.data.ecg_readings import read_rows
-from cardio_dl.data.splits import group_names
+from cardio_dl.data.groups import group_names
 from cardio_dl.ecg.copies import first_copies, signature
 from cardio_dl.errors import InputError, Rejected
 from cardio_dl.io.folders import list_files
 from cardio_dl.io.sheets import SHEET_SUFFIXES
 from cardio_dl.io.storage import file_digest
 from cardio_dl.io.tables import write_csv
-from cardio_dl.progress import track
+from cardio_dl.workers import in_order
 
 MENDELEY_CREDIT = (
     "ECG Images dataset of Cardiac Patients, by Ali Haider Khan and Muzammil Hussain "
@@ -85,16 +85,19 @@ def _originals(cohort: Cohort) -> list[Sample]:
     by_content: dict[str, Sample] = {}
     for sample in cohort:
         by_content.setdefault(file_digest(sample.path), sample)
-    signatures = {}
-    for content, sample in track(by_content.items(), "Looking for copies"):
-        try:
-            signatures[content] = signature(read_rows(sample.path))
-        except Rejected:
-            continue
+    found = in_order(_signature, [*by_content.values()], "Looking for copies")
+    signatures = {content: one for one, content in zip(found, by_content) if one is not None}
     contents = list(signatures)
     for content, first in zip(contents, first_copies(np.array([*signatures.values()]))):
         by_content[content] = by_content[contents[first]]
     return [by_content[file_digest(sample.path)] for sample in cohort]
+
+
+def _signature(sample: Sample) -> np.ndarray | None:
+    try:
+        return signature(read_rows(sample.path))
+    except Rejected:
+        return None
 
 
 def _report(cohort: Cohort, originals: list[Sample], listing: str | None) -> None:
