@@ -8,9 +8,19 @@ import importlib
 import os
 from pathlib import Path
 
-from benchmarks.harness import compare
+from benchmarks.harness import HEADER
 
-TOPICS = ("clips", "files", "commands", "evaluation", "papers", "ecg", "doppler")
+TOPICS = (
+    "clips",
+    "files",
+    "cores",
+    "commands",
+    "evaluation",
+    "papers",
+    "ecg",
+    "doppler",
+    "training",
+)
 
 
 def main() -> None:
@@ -22,13 +32,10 @@ def main() -> None:
     data = Path(os.environ.get("CARDIO_DATA", "~/.cache/cardio-data")).expanduser()
     if not data.is_dir():
         parser.error(f"{data} is absent; set CARDIO_DATA as docs/performance.md describes")
-    print("| Work | Beside | Ours, s | Beside, s | Speed-up | Target | Our peak, MB |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    print(HEADER)
     for topic in topics:
-        for case in importlib.import_module(f"benchmarks.{topic}").cases(data):
-            ours, theirs, peak = compare(case)
-            figures = f"{ours:.3g} | {theirs:.3g} | {theirs / ours:.3g} | {case.target:.3g}"
-            print(f"| {case.work} | {case.beside} | {figures} | {peak / 1e6:.0f} |", flush=True)
+        for timing in importlib.import_module(f"benchmarks.{topic}").cases(data):
+            print(timing, flush=True)
 
 
 if __name__ == "__main__":

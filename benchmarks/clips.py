@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from benchmarks import plain_unet
-from benchmarks.harness import Case, python
+from benchmarks.harness import Timing, compare, python
 from cardio_dl import api
 from cardio_dl.data.datasets import hmcqu
 from cardio_dl.io.clips import read_clip
@@ -47,7 +47,7 @@ def _verdict(path: Path, model: Model) -> None:
     assert row["status"] == "ok", row
 
 
-def cases(data: Path) -> Iterator[Case]:
+def cases(data: Path) -> Iterator[Timing]:
     model, unet = api.load_model("echo-mi"), plain_unet.network()
     sample = hmcqu.load(data / "hmcqu").samples[13]
     assert sample.cycle
@@ -59,15 +59,15 @@ def cases(data: Path) -> Iterator[Case]:
             frames = _resampled(beat, fps, width, beats)
             clips[f"H.264, {fps} fps, {width} px, {beats} beats"] = write_video(path, frames, fps)
         for name, path in clips.items():
-            yield Case(
+            yield compare(
                 f"A clip to its verdict, warm: {name}",
                 BESIDE,
                 partial(_verdict, path, model),
                 lambda path=path: plain_unet.segment(unet, plain_unet.read_frames(path)),
                 target=20,
-                repeats=2,
+                repeats=3,
             )
-        yield Case(
+        yield compare(
             "`cardio-dl predict` on that first clip, cold, with its report",
             f"{BESIDE}, as a script",
             partial(python, "-m", "cardio_dl", "predict", sample.path, "--out", f"{scratch}/out"),

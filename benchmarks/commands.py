@@ -1,37 +1,33 @@
-"""How soon `train.py` answers when there is little or nothing to train."""
+"""How soon the commands answer when there is little or nothing to train."""
 
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import Case, python
-from benchmarks.unattended import TRAIN
+from benchmarks.harness import Timing, compare, python
 
 
 def _train(*arguments: str, status: int = 0) -> None:
-    done = subprocess.run([*TRAIN, *arguments], capture_output=True, text=True)
-    if done.returncode != status:
-        raise RuntimeError(done.stderr)
+    python("train.py", *arguments, status=status)
 
 
-def cases(data: Path) -> Iterator[Case]:
+def cases(data: Path) -> Iterator[Timing]:
     lightning = partial(python, "-c", "import lightning")
-    case = partial(Case, beside="import lightning", theirs=lightning)
-    yield case("train.py --help", ours=partial(_train, "--help"), target=3)
+    case = partial(compare, beside="import lightning", theirs=lightning)
+    for command in ("train.py", "evaluate.py", "-m cardio_dl"):
+        name = command.replace("-m cardio_dl", "cardio-dl")
+        yield case(f"`{name} --help`", ours=partial(python, *command.split(), "--help"), target=3)
     mistyped = partial(_train, "experiment=mi_trakcing", status=1)
-    yield case("train.py: a mistyped experiment", ours=mistyped, target=3)
+    yield case("`train.py`: a mistyped experiment", ours=mistyped, target=3)
 
-    real = data / "hmcqu"
-    cohort = ["data=hmcqu", f"data.root={real}"] if real.is_dir() else []
+    cohort = ["data=hmcqu", f"data.root={data / 'hmcqu'}"]
     with tempfile.TemporaryDirectory() as output:
         job = ["experiment=mi_displacement", *cohort, "trainer.max_epochs=3", f"output={output}"]
         _train(*job, "head=dt")
-        name = "hmcqu" if cohort else "simulated"
         yield case(
-            f"train.py: a finished run ({name})", ours=partial(_train, *job, "head=dt"), target=3
+            "`train.py`: a finished run, repeated", ours=partial(_train, *job, "head=dt"), target=3
         )
 
         def second(head: str) -> None:
@@ -41,5 +37,5 @@ def cases(data: Path) -> Iterator[Case]:
             _train(*job, f"head={head}")
 
         for head in ("lr", "svm", "rf"):
-            work = f"train.py: head={head} on cached features ({name})"
+            work = f"`train.py head={head}` on cached features"
             yield case(work, ours=partial(second, head), target=1)

@@ -6,18 +6,18 @@ from pathlib import Path
 from mahotas.features import haralick
 from skimage.segmentation import chan_vese
 
-from benchmarks.harness import Case
+from benchmarks.harness import Timing, compare
 from cardio_dl.data.doppler_clips import read_doppler
 from cardio_dl.doppler.frames import preprocess
 from cardio_dl.doppler.level_set import segment
 from cardio_dl.doppler.texture import texture_features
 
 
-def cases(data: Path) -> Iterator[Case]:
+def cases(data: Path) -> Iterator[Timing]:
     clip = read_doppler(data / "clips" / "dicom" / "US-PAL-8-10x-echo")
     frames = [preprocess(frame, clip.sector) for frame in clip.frames]
     images = [image for image, _ in frames] * 10
-    yield Case(
+    yield compare(
         work="19 texture features of 100 real frames, 224 px, four directions",
         beside="mahotas's 13 Haralick features",
         ours=lambda: [texture_features(image) for image in images],
@@ -25,7 +25,7 @@ def cases(data: Path) -> Iterator[Case]:
         target=5,
         repeats=7,
     )
-    yield Case(
+    yield compare(
         work="Fuzzy c-means and level set on 3 real frames, 224 px",
         beside="scikit-image's Chan-Vese level set, each to its own stopping rule",
         ours=lambda: [segment(image, region) for image, region in frames[:3]],

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import cv2
 
-from benchmarks.harness import Case
+from benchmarks.harness import Timing, compare
 from cardio_dl import api
 
 
-def cases(data: Path) -> Iterator[Case]:
+def cases(data: Path) -> Iterator[Timing]:
     sheets = sorted((data / "ecg-sheets").glob("*/*.jpg"))[::20]
     model = api.load_model("ecg-mi")
-    yield Case(
+    yield compare(
         f"{len(sheets)} ECG sheets, file to verdict, warm, one at a time",
         "decoding their JPEGs with OpenCV",
         lambda: api.predict(sheets, model=model, jobs=1),

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.harness import ROOT, Case, python
+from benchmarks.harness import ROOT, Timing, compare, python
 from cardio_dl.data.cohort import MI_CLASSES
 from cardio_dl.data.phantom import picture
 from cardio_dl.data.phantom.heart import Heart
@@ -44,12 +44,12 @@ def _write_runs(root: Path, experiments: int, folds: int, patients: int) -> None
         write_json(folder / "run.json", described)
 
 
-def cases(data: Path) -> Iterator[Case]:
+def cases(data: Path) -> Iterator[Timing]:
     for experiments, folds, patients in ((20, 5, 103), (100, 1, 103), (20, 5, 1030)):
         with tempfile.TemporaryDirectory() as runs:
             _write_runs(Path(runs), experiments, folds, patients)
-            yield Case(
-                f"evaluate.py: {experiments} experiments x {folds} folds of {patients} patients",
+            yield compare(
+                f"`evaluate.py`: {experiments} experiments x {folds} folds of {patients} patients",
                 "import lightning",
                 partial(python, EVALUATE, f"runs={runs}", f"output={runs}/out"),
                 partial(python, "-c", "import lightning"),

@@ -1,4 +1,4 @@
-"""Reading clips, and running many of them at once."""
+"""Reading clips."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,8 +8,7 @@ import numpy as np
 import pydicom
 from pydicom import examples
 
-import cardio_dl
-from benchmarks.harness import Case
+from benchmarks.harness import Timing, compare
 from cardio_dl.io.clips import read_clip
 
 
@@ -25,9 +24,9 @@ def _pydicom(path: Path) -> np.ndarray:
     return np.stack([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames])
 
 
-def cases(data: Path) -> Iterator[Case]:
+def cases(data: Path) -> Iterator[Timing]:
     videos = sorted((data / "hmcqu" / "HMC-QU" / "A4C").glob("*.avi"))[:40]
-    yield Case(
+    yield compare(
         f"Decode {len(videos)} HMC-QU clips to grey",
         "OpenCV's VideoCapture",
         lambda: [read_clip(path).frames.shape for path in videos],
@@ -35,18 +34,10 @@ def cases(data: Path) -> Iterator[Case]:
         target=2,
     )
     cine = examples.get_path("ybr_color")
-    yield Case(
+    yield compare(
         "Decode a JPEG DICOM cine to grey",
         "pydicom's pixel_array",
         lambda: read_clip(cine),
         lambda: _pydicom(cine),
         target=2,
-    )
-    model = cardio_dl.load_model("echo-mi")
-    yield Case(
-        f"Predict {len(videos)} clips on two cores",
-        "one at a time",
-        lambda: cardio_dl.predict(videos, model=model, jobs=2),
-        lambda: cardio_dl.predict(videos, model=model, jobs=1),
-        target=1.7,
     )

@@ -1,5 +1,6 @@
 """The grid searches and Active Polynomials, beside scikit-learn and scikit-image."""
 
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from skimage.segmentation import chan_vese
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import GridSearchCV
 
-from benchmarks.harness import Case
+from benchmarks.harness import Timing, compare
 from cardio_dl.data.datasets import hmcqu
 from cardio_dl.echo.active_polynomials import trace
 from cardio_dl.echo.anchors import find_anchors
@@ -23,8 +24,9 @@ from cardio_dl.models.search import inner_folds
 HEADS = Path(__file__).parents[1] / "conf/head"
 
 
-def grids(data: Path) -> Iterator[Case]:
+def grids(data: Path) -> Iterator[Timing]:
     """One outer fold of the authors' A4C features, unscaled as in the paper, with the refit."""
+    warnings.filterwarnings("ignore", ".*warm_start")
     splits = data / "hmcqu-ap-features/DataSplits"
     features = np.load(splits / "x_train_4CH.npy")[0]
     targets = 1 - np.load(splits / "y_train_4CH.npy")[0].astype(int)
@@ -42,7 +44,7 @@ def grids(data: Path) -> Iterator[Case]:
             scoring=make_scorer(f1_score, pos_label=0),
             cv=inner_folds(targets, patients, 5, seed=0),
         )
-        yield Case(
+        yield compare(
             work=f"Grid search of `{name}`, {len(recipe.candidates)} candidates on 5 inner folds",
             beside="scikit-learn GridSearchCV",
             ours=partial(fit_head, spec, features, labels, patients, 0),
@@ -52,7 +54,7 @@ def grids(data: Path) -> Iterator[Case]:
         )
 
 
-def active_polynomials(data: Path) -> Case:
+def active_polynomials(data: Path) -> Timing:
     """Ours does all its stages on every frame of a beat; scikit-image is timed on one of them."""
     sample = hmcqu.load(data / "hmcqu").samples[0]
     first, last = sample.cycle
@@ -62,7 +64,7 @@ def active_polynomials(data: Path) -> Case:
         scan = cut_scan(frames, None)
         trace(scan.frames, find_anchors(scan.frames))
 
-    return Case(
+    return compare(
         work=f"Active Polynomials on a whole beat of {len(frames)} frames, anchors included",
         beside="scikit-image Chan-Vese on ONE whole frame, 300 iterations",
         ours=ours,
@@ -72,6 +74,6 @@ def active_polynomials(data: Path) -> Case:
     )
 
 
-def cases(data: Path) -> Iterator[Case]:
+def cases(data: Path) -> Iterator[Timing]:
     yield from grids(data)
     yield active_polynomials(data)

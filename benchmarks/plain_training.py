@@ -2,8 +2,8 @@
 
 python -m benchmarks.plain_training FOLDER IOU SECONDS
 
-It trains on FOLDER/train until FOLDER/test reaches that IoU, or for that long, and prints the clock
-and the IoU after each epoch. The clock stands still while the test frames are scored.
+It trains on FOLDER/train until FOLDER/test reaches that IoU, or for that long, and writes each
+epoch's clock and IoU in FOLDER/curve.txt. The clock stands still while test frames are scored.
 """
 
 import sys
@@ -54,7 +54,7 @@ def train(folder: Path, wanted: float, limit: float) -> None:
     optimiser = torch.optim.Adam(unet.parameters(), 1e-4)
     loader = DataLoader(Frames(folder / "train"), batch_size=8, shuffle=True)
     clock = time.time() - psutil.Process().create_time()
-    print(clock, 0, flush=True)
+    curve = [(clock, 0.0)]
     for _ in range(EPOCHS):
         start = time.perf_counter()
         unet.train()
@@ -65,7 +65,8 @@ def train(folder: Path, wanted: float, limit: float) -> None:
             optimiser.step()
         epoch = time.perf_counter() - start
         clock, iou = clock + epoch, mean_iou(unet, folder / "test")
-        print(clock, iou, flush=True)
+        curve.append((clock, iou))
+        np.savetxt(folder / "curve.txt", curve)
         if iou >= wanted or clock + epoch > limit:
             break
 

@@ -1,4 +1,4 @@
-"""Work on several cores, in threads: decoding, OpenCV and ONNX Runtime all release the GIL.
+"""Work on several cores. Threads mostly serve: decoding, OpenCV and ONNX release the GIL.
 
 The cores go to the outermost loop. Many files get one each, and a lone file's frames get them all.
 """
@@ -6,12 +6,16 @@ The cores go to the outermost loop. Many files get one each, and a lone file's f
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from contextlib import nullcontext
 from contextvars import ContextVar, copy_context
 from itertools import islice
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from cardio_dl.errors import InputError
+from cardio_dl.forking import ForkedPool, can_fork
 from cardio_dl.progress import track
 
 T = TypeVar("T")
@@ -32,11 +36,16 @@ def cores() -> int:
 
 
 def in_order(
-    work: Callable[[T], R], items: Sequence[T], title: str = "", jobs: int | None = None
+    work: Callable[[T], R],
+    items: Sequence[T],
+    title: str = "",
+    jobs: int | None = None,
+    fork: bool = False,
 ) -> Iterator[R]:
     """`work` of each item. Workers run only a little ahead, so results do not pile up.
 
-    With a `title`, a terminal shows the progress.
+    A long loop has a `title`, under which a terminal shows its progress. With `fork`, `work` must
+    have no side effects: it runs in processes where that is safe.
     """
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs is {jobs}. Give 1 or more.")
@@ -47,16 +56,25 @@ def in_order(
         return
     context = copy_context()
     context.run(_SHARE.set, max(cores() // jobs, 1))
-    pool = ThreadPoolExecutor(jobs)
-    try:
-        waiting = (pool.submit(context.copy().run, work, item) for item in items)
-        running = deque(islice(waiting, 2 * jobs))
-        for _ in shown:
-            result = running.popleft().result()
-            running.extend(islice(waiting, 1))
-            yield result
-    finally:
-        pool.shutdown(cancel_futures=True)
+
+    def shared(item: T) -> R:
+        return context.copy().run(work, item)
+
+    forked = ForkedPool(jobs, shared) if fork and can_fork() else None
+    pool = forked or ThreadPoolExecutor(jobs)
+    # BLAS's threads spin for a while after each product, on the cores that the workers need.
+    with threadpool_limits(1, "blas") if title else nullcontext():
+        try:
+            waiting = map(forked.start if forked else lambda i: pool.submit(shared, i), items)
+            running = deque(islice(waiting, 2 * jobs))
+            for _ in shown:
+                result = running.popleft().result()
+                running.extend(islice(waiting, 1))
+                yield result
+        except BrokenExecutor as error:
+            raise InputError("A worker was killed, perhaps for memory. Try --jobs 1.") from error
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def in_runs(work: Callable[[range], list[R]], count: int) -> list[R]:

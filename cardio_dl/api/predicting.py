@@ -55,7 +55,7 @@ def predict(
     paired = len(VIEWS.get(getattr(model.pipeline, "view", ""), ())) > 1
     samples = gather(given, view and read_view(view), paired)
     judge = partial(_judge, model, out is not None, traces)
-    results = in_order(judge, list(enumerate(samples)), "Predicting", jobs)
+    results = in_order(judge, list(enumerate(samples)), "Predicting", jobs, fork=True)
     if out is None:
         return [result.row for result in results]
     return _write(

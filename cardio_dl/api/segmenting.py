@@ -35,7 +35,9 @@ def segment(
         raise InputError("This model has no wall finder. Use echo-mi, or a trained segmenter.")
     given = as_paths(paths)
     files = [sample.path for sample in gather(given)]
-    results = in_order(partial(_find, model, out is not None), files, "Segmenting", jobs)
+    results = in_order(
+        partial(_find, model, out is not None), files, "Segmenting", jobs, fork=out is not None
+    )
     if out is None:
         return list(results)
     folder, rows = OutputFolder(Path(out), given), []

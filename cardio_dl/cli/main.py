@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cardio_dl import __version__
+from cardio_dl.cli.process import tune_process
 from cardio_dl.errors import InputError
 
 # These take Hydra's KEY=VALUE arguments, and give their own help.
@@ -67,9 +68,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not (command := options.pop("command")):
         parser.print_help()
         return 0
-    # Work is already spread over the cores, so these libraries' own threads would only compete.
-    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(variable, "1")
+    tune_process()
+    # Starting BLAS's threads takes longer than any of a prediction's products.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # These remark on vendors' tags, and can quote them. What matters becomes a row's reason.
     warnings.filterwarnings("ignore", module="pydicom|PIL|openpyxl")
     try:

@@ -1,7 +1,9 @@
 """A command's process: what it logs, and how it ends on an error or a signal."""
 
+import ctypes
 import logging
 import os
+import platform
 import signal
 import sys
 import threading
@@ -33,6 +35,17 @@ class _Stderr(logging.Handler):
         sys.stderr.write(f"{self.format(record)}\n")
 
 
+def tune_process() -> None:
+    """Speed settings that a library must leave to its host. Call it before OpenCV is imported."""
+    # Work is already spread over the cores, so OpenCV's own threads would only compete.
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    if platform.libc_ver()[0] == "glibc":
+        # By default freed arrays go back to the system. Faulting them in again can take a third.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(-3, 32 << 20)  # M_MMAP_THRESHOLD, at its largest
+        mallopt(-1, 1 << 29)  # M_TRIM_THRESHOLD
+
+
 def prepare_process() -> None:
     """Called in each job, since a launcher may run it in a new process."""
     from omegaconf import OmegaConf
@@ -49,9 +62,7 @@ def prepare_process() -> None:
         logging.getLogger(chatty).setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", f"(?s).*({'|'.join(_NOISE)})")
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
-    # OpenCV would take every core, whatever share a launcher gave this job.
-    if threads := os.environ.get("OMP_NUM_THREADS"):
-        os.environ.setdefault("OPENCV_FOR_THREADS_NUM", threads)
+    tune_process()
 
 
 def explained(error: BaseException) -> str | None:

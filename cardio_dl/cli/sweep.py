@@ -63,7 +63,7 @@ def _turn(sweep: Path, threads: int) -> Iterator[None]:
     """submitit's local launcher starts every job at once. This lets as many run as cores allow."""
     from joblib import cpu_count
 
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ[variable] = str(threads)
     slots = max(cpu_count() // threads, 1)
     for attempt in count():

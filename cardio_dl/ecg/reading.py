@@ -49,14 +49,15 @@ class Reading:
         return rows
 
     def picture(self) -> np.ndarray:
-        """RGB: the traces as digitised, drawn over the paled grid, with a dot under each beat."""
-        picture = cv2.cvtColor(self.sheet.grid // 2 + 127, cv2.COLOR_GRAY2RGB)
-        points = self.sheet.overlay()
+        """RGB, at half size: the traces over the paled grid, with a dot under each beat."""
+        half = cv2.resize(self.sheet.grid, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        picture = cv2.cvtColor(half // 2 + 127, cv2.COLOR_GRAY2RGB)
+        points = self.sheet.overlay() / 2 - 0.25
         for line, colour in zip(points, _ROW_COLOURS):
             fixed_point = np.rint(line * 16).astype(np.int32)
-            cv2.polylines(picture, [fixed_point], False, colour, 2, cv2.LINE_AA, 4)
+            cv2.polylines(picture, [fixed_point], False, colour, 1, cv2.LINE_AA, 4)
         for x in points[-1, self.summary.beats, 0]:
-            cv2.circle(picture, (round(x), len(picture) - 24), 9, _ROW_COLOURS[-1], -1, cv2.LINE_AA)
+            cv2.circle(picture, (round(x), len(picture) - 12), 4, _ROW_COLOURS[-1], -1, cv2.LINE_AA)
         return picture
 
 

@@ -7,16 +7,16 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from cardio_dl.echo.contour import POINTS, Wall
+from cardio_dl.echo.contour import POINTS, Wall, sample
 from cardio_dl.echo.cycle import Beat
-from cardio_dl.echo.framing import box_map
+from cardio_dl.echo.framing import box_map, crop
 from cardio_dl.echo.motion import cavity_volume, long_axis
-from cardio_dl.echo.sector import warp, window_map
 from cardio_dl.errors import Rejected
 from cardio_dl.workers import in_runs
 
-# Finer crops follow speckle that does not last from one frame to the next, and track no better.
-_HEIGHT, _WIDTH = 80, 64
+# Finer crops follow speckle that does not last from one frame to the next, and track worse.
+# Coarser ones are quicker, and cost about 0.01 of AUC.
+_SIZE = 128
 # Where flow is read across the wall: 0 is the endocardium and 1 the epicardium.
 _LAYERS = np.array([-0.2, 0.1, 0.4, 0.7])[:, None]
 # The reach, in border points, over which neighbouring tissue is taken to move alike.
@@ -50,13 +50,11 @@ class Tracker:
 
     @cached_property
     def _to_scan(self) -> np.ndarray:
-        """The map from a crop, which leaves out the box's sides: a ventricle is narrow."""
-        return box_map(self.box, _HEIGHT) @ [[1, 0, (_HEIGHT - _WIDTH) / 2], [0, 1, 0], [0, 0, 1]]
+        return box_map(self.box, _SIZE)
 
     def _crop(self, frame: int) -> np.ndarray:
-        to_scan = self._to_scan @ window_map(0, 0, 1, 1, 2)
-        doubled = warp(self.frames[frame], to_scan, (2 * _HEIGHT, 2 * _WIDTH))
-        return cv2.resize(doubled, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_AREA)
+        doubled = crop(self.frames[frame][None], self.box, 2 * _SIZE)[0]
+        return cv2.resize(doubled, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA)
 
     @cached_property
     def _flows(self) -> list[np.ndarray]:
@@ -64,7 +62,7 @@ class Tracker:
             search = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
             search.setFinestScale(0)
             search.setGradientDescentIterations(12)
-            search.setVariationalRefinementIterations(3)
+            search.setVariationalRefinementIterations(0)
             crops = map(self._crop, range(steps.start, steps.stop + 1))
             return [search.calc(now, then, None) for now, then in pairwise(crops)]
 
@@ -73,11 +71,11 @@ class Tracker:
     def _layers(self, wall: Wall) -> np.ndarray:
         """Points across the wall, (POINTS, layers, 2), in the crop's pixels."""
         layers = wall.inner[:, None] * (1 - _LAYERS) + wall.outer[:, None] * _LAYERS
-        return ((layers - self._to_scan[:2, 2]) / self._to_scan[0, 0]).astype(np.float32, "C")
+        return ((layers - self._to_scan[:2, 2]) / self._to_scan[0, 0]).astype(np.float32)
 
     def _move(self, step: int, layers: np.ndarray) -> np.ndarray:
         """How the tissue at `layers` moves from frame `step` to the next, (POINTS, 1, 2)."""
-        flow = cv2.remap(self._flows[step], layers, None, cv2.INTER_LINEAR)
+        flow = sample(self._flows[step], layers)
         return (_SMOOTH @ flow.reshape(-1, 2))[:, None]
 
     def size(self, wall: Wall) -> np.ndarray:

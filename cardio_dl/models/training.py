@@ -1,8 +1,6 @@
 """Run Lightning the same way for every network: seeded, logged and resumable."""
 
-import ctypes
 import io
-import platform
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -37,14 +35,6 @@ def _quickest_precision(accelerator: str) -> str:
     return "bf16-mixed" if torch.cpu._is_avx512_bf16_supported() else "32-true"
 
 
-def _keep_freed_memory() -> None:
-    """glibc would hand each step's tensors back, and faulting them in again takes up to a third."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(-3, 32 << 20)  # M_MMAP_THRESHOLD, at its largest
-        mallopt(-1, 1 << 30)  # M_TRIM_THRESHOLD
-
-
 def train(
     module: LightningModule,
     data: LightningDataModule,
@@ -74,7 +64,6 @@ def _fit(
     watch: Callable[[callbacks.Curve], object] | None = None,
 ) -> dict[str, Any]:
     """One process's share of the training. Returns what `Keeper` kept."""
-    _keep_freed_memory()
     keeper, history = callbacks.Keeper(keep_best), callbacks.History(watch)
     helpers: list[Callback] = [
         callbacks.SeedEachEpoch(seed),
