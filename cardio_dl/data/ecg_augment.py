@@ -1,11 +1,10 @@
-"""Random changes to ECG pictures and beats, and resampling of classes. Nothing is mirrored."""
+"""Random changes to ECG pictures, and resampling of classes. Nothing is mirrored."""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from cardio_dl.ecg.beats import BEFORE
 from cardio_dl.errors import InputError
 
 
@@ -37,13 +36,3 @@ def varied_picture(
     transform = cv2.getRotationMatrix2D((size / 2).tolist(), angle, scale)
     transform[:, 2] += size * rng.uniform(-shift, shift, 2)
     return cv2.warpAffine(picture, transform, size.tolist())
-
-
-def varied_beats(typical: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Shift and stretch (12, samples) beats in time, and vary each lead's gain and drift."""
-    leads, samples = typical.shape
-    times = (np.arange(samples) - BEFORE) * rng.normal(1, 0.06) + BEFORE + rng.normal(0, 2)
-    whole, part = np.divmod(times.clip(0, samples - 1.001), 1)
-    moved = typical[:, whole.astype(int)] * (1 - part) + typical[:, whole.astype(int) + 1] * part
-    gain = np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.15, (leads, 1)))
-    return moved * gain + rng.normal(0, 0.02, (leads, 1)) * np.linspace(-1, 2, samples)

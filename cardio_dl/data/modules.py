@@ -25,7 +25,7 @@ class ArrayDataModule(LightningDataModule):
         train: Sequence[Any],
         validation: Sequence[Any],
         batch_size: int,
-        prepare: Prepare,
+        prepare: Prepare | None,
         seed: int,
         workers: int,
     ) -> None:
@@ -84,11 +84,11 @@ def _ahead(batches: Iterator[Any]) -> Iterator[Any]:
 
 def _stacked(items: list[tuple[Any, ...]]) -> list[torch.Tensor]:
     """Stacked by NumPy, since torch would start threads that compete with the network's."""
-    return [torch.from_numpy(np.stack(column)) for column in zip(*items)]
+    return [torch.from_numpy(np.array(column)) for column in zip(*items)]
 
 
 class _Items(Dataset):
-    def __init__(self, items: Sequence[Any], prepare: Prepare, seed: int | None) -> None:
+    def __init__(self, items: Sequence[Any], prepare: Prepare | None, seed: int | None) -> None:
         self.items, self.prepare, self.seed = items, prepare, seed
 
     def __len__(self) -> int:
@@ -96,6 +96,8 @@ class _Items(Dataset):
 
     def __getitem__(self, draw: int) -> Any:
         item = self.items[draw % len(self)]
+        if self.prepare is None:
+            return item
         rng = None if self.seed is None else np.random.default_rng([self.seed, draw])
         return self.prepare(item, rng)
 

@@ -8,17 +8,31 @@ from cardio_dl.ecg.beats import AFTER, BEFORE
 from cardio_dl.ecg.layout import LEADS
 
 
+def varied_beats(beats: torch.Tensor) -> torch.Tensor:
+    """Shift and stretch (batch, 12, samples) beats in time, and vary each lead's gain and drift."""
+    count, leads, samples = beats.shape
+    stretch, shift, gain = torch.randn(3, count, 1, 1, device=beats.device)
+    own_gain, drift = torch.randn(2, count, leads, 1, device=beats.device)
+    steps = torch.arange(samples, device=beats.device)
+    times = ((steps - BEFORE) * (1 + 0.06 * stretch) + BEFORE + 2 * shift).clamp(0, samples - 1.001)
+    whole = times.long().expand_as(beats)
+    moved = beats.gather(2, whole).lerp(beats.gather(2, whole + 1), times.frac())
+    return moved * (0.1 * gain + 0.15 * own_gain).exp() + 0.02 * drift * (3 * steps / samples - 1)
+
+
 class BeatNetwork(nn.Module):
     """Input rows are the flattened typical beats, the `rhythm` features, and the other features.
 
     One encoder reads every lead, so a wave seen in one lead is known in all. The leads are pooled
-    by maximum and by mean, since a sign in any few leads counts.
+    by maximum and by mean, since a sign in any few leads counts. In training the beats are varied,
+    and the rhythm gets noise of deviation `jitter`.
     """
 
     def __init__(
-        self, rhythm: int, morphology: int, classes: int, width: int, dropout: float
+        self, rhythm: int, morphology: int, classes: int, width: int, dropout: float, jitter: float
     ) -> None:
         super().__init__()
+        self.jitter = jitter
         self.sizes = [len(LEADS) * (BEFORE + AFTER), rhythm, morphology]
         self.encode = nn.Sequential(nn.Linear(128, 64), nn.GELU(), nn.Linear(64, width))
         self.lead = nn.Parameter(torch.zeros(len(LEADS), width))
@@ -31,6 +45,8 @@ class BeatNetwork(nn.Module):
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         beats, rhythm, morphology = inputs.split(self.sizes, dim=1)
         beats = beats.reshape(-1, len(LEADS), BEFORE + AFTER)
+        if self.training:
+            beats, rhythm = varied_beats(beats), rhythm + self.jitter * torch.randn_like(rhythm)
         # 64 values a lead: the QRS at full rate, and the slower P and T waves averaged.
         p_wave, qrs, t_wave = beats[..., BEFORE - 50 : BEFORE + 88].split([30, 36, 72], dim=-1)
         waves = torch.cat(

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cardio_dl.data.cohort import Cohort, Sample
-from cardio_dl.data.ecg_augment import resampled, varied_beats
+from cardio_dl.data.ecg_augment import resampled
 from cardio_dl.data.ecg_readings import read_rows, readable
 from cardio_dl.data.groups import group_names
 from cardio_dl.data.splits import inner_split
@@ -82,8 +82,8 @@ class EcgTraces(Pipeline):
         score = None
         if self.use != "head":
             items = {
-                s.id: (summaries[s.id].typical, vector, self.classes.index(str(s.label)))
-                for s, vector in zip(known, vectors)
+                s.id: (_network_input(typical, vector), self.classes.index(str(s.label)))
+                for s, typical, vector in zip(known, beats, vectors)
             }
             score = self._fit_network(known, items, workspace)
         if self.use != "network":
@@ -101,24 +101,17 @@ class EcgTraces(Pipeline):
         from cardio_dl.models.ecg_beat_network import BeatNetwork
 
         recipe, rhythm = self.recipe, RHYTHM_FEATURES
-
-        def prepare(item: tuple[Any, ...], rng: np.random.Generator | None) -> tuple[Any, int]:
-            typical, vector, label = item
-            if rng:
-                typical, vector = varied_beats(typical, rng), vector.copy()
-                vector[:rhythm] += rng.normal(0, 0.15 * self.rhythm_weight, rhythm)
-            return _network_input(typical, vector), label
-
         # Beside a head, which gives the inner score, the network learns from every sheet.
         parts = inner_split(cohort, recipe.validation * (self.use == "network"), workspace.seed)
         train, validation = ([items[sample.id] for sample in part] for part in parts)
         drawn = resampled([label for *_, label in train], recipe.balance, workspace.seed)
         workspace.seed_torch()
-        classes, others = len(self.classes), len(train[0][1]) - rhythm
-        network = BeatNetwork(rhythm, others, classes, recipe.width, recipe.dropout)
+        classes, others = len(self.classes), len(train[0][0]) - self.ordinary_beats.size - rhythm
+        jitter = 0.15 * self.rhythm_weight
+        network = BeatNetwork(rhythm, others, classes, recipe.width, recipe.dropout, jitter)
         module, train = ClassificationModule(network, recipe, classes), [train[i] for i in drawn]
-        score = workspace.train(module, train, validation, prepare, precision="32-true")
-        self.network = Network(export(network, np.array([prepare(i, None)[0] for i in train[:4]])))
+        score = workspace.train(module, train, validation, precision="32-true")
+        self.network = Network(export(network, np.array([row for row, _ in train[:4]])))
         return score
 
     def predict(self, sample: Sample) -> Prediction:

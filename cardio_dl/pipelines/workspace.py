@@ -114,13 +114,13 @@ class Workspace:
         module: "NetworkModule",
         items: Sequence[Any],
         validation: Sequence[Any],
-        prepare: "Prepare",
+        prepare: "Prepare | None" = None,
         **settings: Any,
     ) -> float | None:
         """Train `module` by its recipe, resuming if it was interrupted. Returns its `val/score`.
 
-        `prepare` makes an item into one row of a batch. `settings` are further arguments of the
-        Trainer; the user's `trainer.*` win over them and over the recipe.
+        `prepare` makes an item into a row of a batch, if it is none yet.
+        `settings` are further arguments of the Trainer. The user's `trainer.*` win over all.
         """
         from cardio_dl.data.modules import ArrayDataModule
         from cardio_dl.models.training import train
