@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cardio_dl.cli.process import prepare_process, short_errors
+from cardio_dl.cli.process import prepare_process, said, short_errors
 from cardio_dl.cli.settings import leaves, suggestion
 from cardio_dl.errors import InputError
 
@@ -85,6 +85,7 @@ def launch(job: Callable[[Any], object], config_name: str, argv: Sequence[str]) 
     from omegaconf.errors import OmegaConfBaseException
 
     prepare_process()
+    said.clear()
     os.environ["HYDRA_FULL_ERROR"] = "1"
     if CONF.parent != _PACKAGE:
         # A launcher's processes must find this checkout, which need not be installed.

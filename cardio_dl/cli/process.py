@@ -26,13 +26,19 @@ _NOISE = (
     "in eval mode at the start of training",
     "GPU available but not used",
 )
+# What this command has said about its dataset, which every job of a sweep loads again.
+said: set[str] = set()
 
 
 class _Stderr(logging.Handler):
     """Looks the stream up each time, since a progress bar swaps it to keep lines above itself."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        sys.stderr.write(f"{self.format(record)}\n")
+        line = self.format(record)
+        if line not in said:
+            sys.stderr.write(f"{line}\n")
+        if record.name.startswith("cardio_dl.data.datasets"):
+            said.add(line)
 
 
 def tune_process() -> None:
