@@ -1,6 +1,5 @@
 """`train.py` beside a plain PyTorch loop, on HMC-QU's fold 0. It takes up to half an hour."""
 
-import re
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -35,8 +34,8 @@ def _profiled(output: str, *settings: str) -> tuple[dict[str, float], int]:
     """The seconds that Lightning spent on each action, in all, and the job's peak memory."""
     job = partial(python, "train.py", *settings, f"output={output}", "+trainer.profiler=simple")
     printed, _, peak = watched(job)
-    rows = re.findall(r"^\|\s*(\S+)\s*\|.*?\|.*?\|\s*(\S+)\s*\|", printed, re.MULTILINE)
-    return {name.rpartition(".")[2]: float(seconds) for name, seconds in rows}, peak
+    rows = [line.split("|") for line in printed.splitlines() if line.startswith("|")][1:]
+    return {row[1].strip().rpartition(".")[2]: float(row[4]) for row in rows}, peak
 
 
 def _waiting(name: str, spent: dict[str, float], peak: int) -> Timing:
