@@ -70,7 +70,7 @@ def test_what_cannot_be_judged_gets_a_reason_and_no_verdict(model, cine, tmp_pat
 
 
 def test_a_pause_on_the_last_frame_changes_no_measurement(model, cine, tmp_path):
-    frames = read_clip(cine).frames
+    frames = read_clip(cine).frames[:29]  # thinning keeps the last of an odd number
     paused = np.concatenate([frames, frames[[-1] * 24]])
     files = [write_video(tmp_path / f"{len(f)}.mp4", f, 30) for f in (frames, paused)]
     plain, held = api.predict(files, model=model)

@@ -8,14 +8,15 @@ from cardio_dl.echo.sector import Scan, cut_scan
 from cardio_dl.io.clips import read_clip
 
 
-def read_scan(path: Path) -> Scan:
-    """Within a run, each file is decoded once."""
+def read_scan(path: Path, rate: float | None = None) -> Scan:
+    """`rate` thins a faster clip, as in `read_clip`. Within a run, each scan is made once."""
 
     def decode() -> dict[str, Any]:
-        clip = read_clip(path)
+        clip = read_clip(path, rate=rate)
         scan = cut_scan(clip.frames, clip.fps, clip.aspect)
-        return vars(scan) | {"fps": scan.fps or 0.0}
+        return vars(scan) | {"fps": scan.fps or 0.0, "step": clip.step}
 
-    arrays = remember(["scan", path], decode)
+    arrays = remember(["scan", path, rate], decode)
     height, width = arrays["source_shape"].tolist()
-    return Scan(arrays["frames"], float(arrays["fps"]) or None, arrays["window"], (height, width))
+    fps, step = float(arrays["fps"]) or None, int(arrays["step"])
+    return Scan(arrays["frames"], fps, arrays["window"], (height, width), step)

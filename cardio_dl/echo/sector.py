@@ -24,6 +24,8 @@ class Scan:
     window: np.ndarray
     # The source frame's height and width in pixels.
     source_shape: tuple[int, int]
+    # These are every `step`th frame of the source.
+    step: int = 1
 
     def to_grid(self, shape: tuple[int, ...]) -> np.ndarray:
         """The 3x3 map from scan pixels to a grid of `shape` that covers the source frame."""

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from cardio_dl.errors import InputError
-from cardio_dl.io.frames import Clip
+from cardio_dl.io.frames import Clip, thinning
 
 __all__ = ["STILL_SUFFIXES", "Clip", "file_format", "is_recording", "read_clip"]
 
@@ -49,9 +49,10 @@ def is_recording(path: Path) -> bool:
         return False
 
 
-def read_clip(path: Path | str, color: bool = False) -> Clip:
+def read_clip(path: Path | str, color: bool = False, rate: float | None = None) -> Clip:
     """Read video, GIF, DICOM, NIfTI or a still, as luma or, with `color`, as RGB.
 
+    With `rate`, a faster clip is thinned to about that many frames a second.
     Raises `InputError` if the file is missing, damaged, of another kind or past the limits.
     """
     path = Path(path)
@@ -59,7 +60,11 @@ def read_clip(path: Path | str, color: bool = False) -> Clip:
         raise InputError(f"{path} is a PDF. Export the recording as video or DICOM.")
     reader = importlib.import_module(f"cardio_dl.io.{kind}")
     try:
-        return reader.read(path, color)
+        if kind == "video":
+            return reader.read(path, color, rate=rate)
+        clip = reader.read(path, color)
+        step = thinning(clip.fps, rate)
+        return Clip(clip.frames[::step], clip.fps and clip.fps / step, clip.aspect, step)
     except InputError:
         raise
     except Exception as error:

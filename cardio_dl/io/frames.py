@@ -23,6 +23,13 @@ class Clip:
     fps: float | None = None
     # A pixel's height over its width.
     aspect: float = 1.0
+    # These are every `step`th frame of the file, and `fps` counts only them.
+    step: int = 1
+
+
+def thinning(fps: float | None, rate: float | None) -> int:
+    """The step that brings a clip nearest to `rate` frames a second."""
+    return max(round(fps / rate), 1) if fps and rate else 1
 
 
 def check_size(path: Path, count: int, height: int, width: int) -> None:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,14 @@ from av.container import InputContainer
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from cardio_dl.errors import InputError
-from cardio_dl.io.frames import MAX_FRAME_PIXELS, Clip, allocate, check_size, mean_interval
+from cardio_dl.io.frames import (
+    MAX_FRAME_PIXELS,
+    Clip,
+    allocate,
+    check_size,
+    mean_interval,
+    thinning,
+)
 from cardio_dl.workers import cores
 
 # Containers that hold their own pictures. A playlist could name other files, or a server.
@@ -27,25 +35,30 @@ _OPTIONS = {
 _PLANAR = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (411, 420, 422, 440, 444)}
 
 
-def read(path: Path, color: bool, content: bytes | None = None) -> Clip:
-    """Decode the file, or `content` that was taken out of it."""
+def read(path: Path, color: bool, content: bytes | None = None, rate: float | None = None) -> Clip:
+    """Decode the file, or `content` that was taken out of it. Thinned frames take no memory."""
     with _opened(path, content) as (container, stream):
         packets = _packets(path, container, stream)
-        frames = allocate(len(packets), stream.height, stream.width, color)
+        fps = _rate(
+            stream, [p.dts if p.pts is None else p.pts for p in packets if not p.is_discard]
+        )
+        step = thinning(fps, rate)
+        frames = allocate(-(-len(packets) // step), stream.height, stream.width, color)
         stream.codec_context.thread_count, stream.codec_context.thread_type = cores(), "AUTO"
         reformatter, matrix = VideoReformatter(), None
-        times: list[int | None] = []
+        count = 0
         for frame in _decoded(stream, packets):
             if frame.is_corrupt:
-                raise ValueError(f"frame {len(times) + 1} is corrupt")
-            if not times:
+                raise ValueError(f"frame {count + 1} is corrupt")
+            if not count:
                 matrix = frame.side_data.get("DISPLAYMATRIX")
-            _convert(frame, frames[len(times)], reformatter)
-            times.append(frame.pts)
-        if not times:
+            if count % step == 0:
+                _convert(frame, frames[count // step], reformatter)
+            count += 1
+        if not count:
             raise ValueError("no frame could be decoded")
         aspect = float(1 / (stream.sample_aspect_ratio or 1))
-        clip = Clip(frames[: len(times)], _rate(stream, times), aspect)
+        clip = Clip(frames[: -(-count // step)], fps and fps / step, aspect, step)
     return clip if matrix is None else _upright(clip, np.frombuffer(bytes(matrix), np.int32))
 
 
@@ -147,4 +160,4 @@ def _upright(clip: Clip, matrix: np.ndarray) -> Clip:
     if abs(b) > abs(a):
         frames, aspect, a, d = frames.swapaxes(1, 2), 1 / aspect, c, b
     frames = frames[:, :: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
-    return Clip(np.ascontiguousarray(frames), clip.fps, aspect)
+    return replace(clip, frames=np.ascontiguousarray(frames), aspect=aspect)

@@ -34,13 +34,11 @@ class Tracking(WallFeatures):
     rate: float = 15.0
 
     def predict(self, sample: Sample) -> Prediction:
-        scan, view = read_scan(sample.path), view_of(sample)
-        step = max(round((scan.fps or 0) / self.rate), 1)
+        scan, view = read_scan(sample.path, self.rate), view_of(sample)
         plausibility.check_moving(scan.frames)
-        frames = without_held_end(scan.frames)[::step]
-        scan = replace(scan, frames=frames, fps=scan.fps and scan.fps / step)
-        key = ["tracks", self.revision, self.wall.identity, step, sample.path]
-        found = remember(key, lambda: self._tracked(scan, step))
+        scan = replace(scan, frames=(frames := without_held_end(scan.frames)))
+        key = ["tracks", self.revision, self.wall.identity, self.rate, sample.path]
+        found = remember(key, lambda: self._tracked(scan))
         curves = [found.pop(name) for name in _CURVES]
         measurements = {name: float(value) for name, value in found.items() if not value.ndim}
         measurements |= {
@@ -51,8 +49,8 @@ class Tracking(WallFeatures):
         }
         return Prediction({}, measurements, motion.WallMotion(view, frames, scan.fps, *curves))
 
-    def _tracked(self, scan: Scan, step: int) -> dict[str, Any]:
-        """Measurements and curves of a scan that holds every `step`th frame of its file."""
+    def _tracked(self, scan: Scan) -> dict[str, Any]:
+        """The measurements, and the curves of a report."""
         plausibility.check_moving(scan.frames)
         glance = self._glance(scan)
         if glance.sureness < plausibility.FAINT:
@@ -65,8 +63,8 @@ class Tracking(WallFeatures):
         found = measures.mean_over_beats(tracks, scan.fps)
         plausibility.check_pumping(found["global_strain"], found["ejection_fraction"])
         # Counted from 1 in the file's own frames, as cohort tables count them.
-        found["end_diastole"] = r_wave(size, beats[0]) * step + 1
-        found["end_systole"] = beats[0].end_systole * step + 1
+        found["end_diastole"] = r_wave(size, beats[0]) * scan.step + 1
+        found["end_systole"] = beats[0].end_systole * scan.step + 1
         return found | dict(zip(_CURVES, measures.curves(tracks, len(scan.frames))))
 
     def _glance(self, scan: Scan) -> WallMaps:
