@@ -27,7 +27,7 @@ _CURVES = ("curve_points", "curve_beats", "curve_displacement", "curve_strain")
 class Tracking(WallFeatures):
     """It finds the beats itself, and never reads a sample's cycle."""
 
-    revision: ClassVar[int] = 2
+    revision: ClassVar[int] = 3
 
     # Faster clips are thinned to about this many frames a second, so that what is measured does
     # not depend on the scanner's rate.
