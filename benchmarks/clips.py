@@ -25,7 +25,8 @@ def write_video(path: Path, frames: np.ndarray, fps: int, quality: int = 18) -> 
     height, width = (side // 2 * 2 for side in frames.shape[1:3])
     with av.open(str(path), "w") as container:
         stream = container.add_stream("h264", fps, {"crf": str(quality), "preset": "veryfast"})
-        stream.height, stream.width, stream.pix_fmt = height, width, "yuv420p"
+        codec = stream.codec_context
+        codec.height, codec.width, codec.pix_fmt = height, width, "yuv420p"
         for frame in frames[:, :height, :width]:
             layout = "gray" if frame.ndim == 2 else "rgb24"
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.copy(), format=layout)))

@@ -37,8 +37,8 @@ def assert_close(frames, expected, tolerance):
 def write_video(path, frames=RGB, codec="mpeg4", pixels="yuv420p", times=None, setup=None, **muxer):
     with av.open(str(path.absolute()), "w", options=muxer) as container:
         stream = container.add_stream(codec, rate=25, bit_rate=4_000_000)
-        stream.height, stream.width = frames.shape[1:3]
-        stream.pix_fmt = pixels
+        stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
+        stream.codec_context.pix_fmt = pixels
         if setup:
             setup(stream)
         for index, picture in enumerate(frames):
@@ -101,6 +101,17 @@ def test_tinted_video_gives_its_luma_colours_and_rate(tmp_path, name, codec, pix
     assert_close(clip.frames, LUMA, 1.5)
     assert_close(read_clip(path, color=True).frames, RGB, 3)
     assert (clip.fps, clip.aspect) == (25, 1)
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.mkv"])
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path, name):
+    def titled(stream):
+        stream.metadata["title"] = stream.container.metadata["title"] = "Muller"
+
+    path = write_video(tmp_path / name, setup=titled)
+    assert path.read_bytes().count(b"Muller") == 2
+    path.write_bytes(path.read_bytes().replace(b"Muller", "Müller".encode("cp1252")))
+    assert_close(read_clip(path).frames, LUMA, 1.5)
 
 
 @pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp"])

@@ -43,8 +43,9 @@ def read(path: Path, color: bool, content: bytes | None = None, rate: float | No
             stream, [p.dts if p.pts is None else p.pts for p in packets if not p.is_discard]
         )
         step = thinning(fps, rate)
-        frames = allocate(-(-len(packets) // step), stream.height, stream.width, color)
-        stream.codec_context.thread_count, stream.codec_context.thread_type = cores(), "AUTO"
+        codec = stream.codec_context
+        frames = allocate(-(-len(packets) // step), codec.height, codec.width, color)
+        codec.thread_count, codec.thread_type = cores(), "AUTO"
         reformatter, matrix = VideoReformatter(), None
         count = 0
         for frame in _decoded(stream, packets):
@@ -65,11 +66,11 @@ def read(path: Path, color: bool, content: bytes | None = None, rate: float | No
 @contextmanager
 def _opened(path: Path, content: bytes | None) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     source = BytesIO(content) if content else str(path.absolute())
-    with av.open(source, "r", options=_OPTIONS, metadata_errors="ignore") as container:
+    with av.open(source, "r", options=_OPTIONS) as container:
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream):
             raise InputError(f"{path} holds no pictures. Export the clip as video or DICOM.")
-        if not stream.width:
+        if not stream.codec_context.width:
             raise InputError(
                 f"{path} is damaged, or its frames are past the limit of {MAX_FRAME_PIXELS:,} "
                 "pixels. Export it again, smaller if need be."
@@ -87,6 +88,7 @@ def _decoded(stream: av.VideoStream, packets: deque[av.Packet]) -> Iterator[av.V
 def _packets(path: Path, container: InputContainer, stream: av.VideoStream) -> deque[av.Packet]:
     """The stored frames. A long or truncated clip is refused here, before any is decoded."""
     packets: deque[av.Packet] = deque()
+    height, width = stream.codec_context.height, stream.codec_context.width
     played = 0
     # Where the last packet of any stream ends, in seconds.
     end = 0.0
@@ -99,7 +101,7 @@ def _packets(path: Path, container: InputContainer, stream: av.VideoStream) -> d
             played += 0 if packet.is_discard else packet.duration or 0
             if packet.is_corrupt:
                 raise ValueError(f"it breaks off in frame {len(packets)}")
-            check_size(path, len(packets), stream.height, stream.width)
+            check_size(path, len(packets), height, width)
     interval = float(1 / (stream.guessed_rate or 1))
     match container.format.name.split(",")[0]:
         case "avi":

@@ -15,8 +15,8 @@ def write_video(path: Path, frames: np.ndarray, fps: int) -> None:
         stream = container.add_stream(
             "mjpeg", fps, {"qmin": "3", "qmax": "3", "huffman": "default"}
         )
-        stream.height, stream.width, stream.pix_fmt = height, width, "yuvj420p"
-        stream.codec_context.thread_count = 1
+        codec = stream.codec_context
+        codec.height, codec.width, codec.pix_fmt, codec.thread_count = height, width, "yuvj420p", 1
         for frame in frames:
             if frame.ndim == 2:
                 picture = av.VideoFrame.from_ndarray(np.vstack([frame, neutral]), "yuvj420p")
