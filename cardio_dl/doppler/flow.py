@@ -10,6 +10,8 @@ from functools import reduce
 import cv2
 import numpy as np
 
+from cardio_dl.doppler.vectors import magnitude
+
 MIN_CHROMA = 15  # distance in the (Cr, Cb) plane, of 255, from both grey and the tint
 VIVID_CHROMA = 28
 MIN_LUMA = 12  # colour means nothing in a darker pixel
@@ -87,7 +89,7 @@ def _colourfulness(frame: np.ndarray, tint: np.ndarray) -> np.ndarray:
         luma, red, blue = cv2.split(view)
         for red0, blue0 in ((128.0, 128.0), [cv2.LUT(luma, channel) for channel in tint]):
             offsets = cv2.absdiff(red, red0), cv2.absdiff(blue, blue0)
-            distances.append(cv2.magnitude(*(d.astype(np.float32) for d in offsets)))
+            distances.append(magnitude(*(d.astype(np.float32) for d in offsets)))
     return reduce(cv2.min, distances) * (frame[..., 0] >= MIN_LUMA)
 
 
@@ -107,9 +109,9 @@ def _frame_flow(
 
     red, blue = (frame[..., channel].astype(np.float32) - 128 for channel in (1, 2))
     counted = (coloured & mask).astype(np.float32)
-    weight = counted / (cv2.magnitude(red, blue) + 1e-6)
+    weight = counted / (magnitude(red, blue) + 1e-6)
     box = (window, window)
-    agreement = cv2.magnitude(cv2.blur(red * weight, box), cv2.blur(blue * weight, box))
+    agreement = magnitude(cv2.blur(red * weight, box), cv2.blur(blue * weight, box))
     turbulence = (1 - (agreement + 1e-6) / (cv2.blur(counted, box) + 1e-6)).clip(0, 1) * mask
     # Where red meets blue, smooth flow looks turbulent along a seam as wide as the window.
     mosaic = _morph((turbulence > MIN_TURBULENCE).view(np.uint8), cv2.MORPH_CLOSE, window)

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from cardio_dl.doppler.vectors import magnitude
+
 EPSILON = 1.5  # half-width of the smoothed Dirac function, in pixels
 NEIGHBOURHOOD = (5, 5)
 CHECK_EVERY = 10  # level-set steps between tests of the stopping rule
@@ -71,7 +73,7 @@ def evolve(image: np.ndarray, membership: np.ndarray, max_steps: int = 200) -> n
     for _ in range(max_steps // CHECK_EVERY):
         for _ in range(CHECK_EVERY):
             dx, dy = _gradient(phi)
-            norm = cv2.magnitude(dx, dy) + 1e-6
+            norm = magnitude(dx, dy) + 1e-6
             dx, dy = dx / norm, dy / norm
             regulariser = cv2.Laplacian(phi, -1) - _divergence(dx, dy)
             dirac = (1 + np.cos(np.pi / EPSILON * phi.clip(-EPSILON, EPSILON))) / (2 * EPSILON)
