@@ -334,6 +334,36 @@ def test_a_file_cut_short_is_an_error_never_a_shorter_clip(tmp_path, name):
             assert name in str(error)
 
 
+@pytest.mark.parametrize("b_frames", [0, 3])
+def test_damage_within_a_frame_is_found_as_surely_on_two_cores(tmp_path, monkeypatch, b_frames):
+    def reordered(stream):
+        stream.codec_context.options = {"bf": str(b_frames), "threads": "1"}
+
+    def is_refused(cores):
+        monkeypatch.setattr("cardio_dl.io.video.cores", lambda: cores)
+        try:
+            read_clip(path)
+        except InputError:
+            return True
+        return False
+
+    echo = read_clip(examples.get_path("ybr_color"), color=True).frames
+    path = write_video(tmp_path / "a.mp4", echo, "libx264", setup=reordered)
+    whole, refused = path.read_bytes(), 0
+    for at in np.linspace(1000, len(whole) - 2000, 30, dtype=int):
+        path.write_bytes(whole[:at] + bytes(200) + whole[at + 200 :])
+        assert {is_refused(2) for _ in range(5)} == {is_refused(1)}
+        refused += is_refused(1)
+    assert refused >= 25
+
+
+def test_an_unknown_codec_is_named_as_the_cause(tmp_path):
+    path = write_video(tmp_path / "a.avi")
+    path.write_bytes(path.read_bytes().replace(b"FMP4", b"QQQQ"))
+    with pytest.raises(InputError, match=r"a\.avi.*codec"):
+        read_clip(path)
+
+
 def test_other_files_get_an_error_that_names_them(tmp_path):
     write_video(tmp_path / "real.avi")
     (tmp_path / "notes.avi").write_text("not a video")

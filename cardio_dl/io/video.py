@@ -45,7 +45,8 @@ def read(path: Path, color: bool, content: bytes | None = None, rate: float | No
         step = thinning(fps, rate)
         codec = stream.codec_context
         frames = allocate(-(-len(packets) // step), codec.height, codec.width, color)
-        codec.thread_count, codec.thread_type = cores(), "AUTO"
+        # Where frames are stored out of order, threads lose the mark on a damaged one at random.
+        codec.thread_count, codec.thread_type = 1 if codec.has_b_frames else cores(), "FRAME"
         reformatter, matrix = VideoReformatter(), None
         count = 0
         for frame in _decoded(stream, packets):
@@ -70,6 +71,8 @@ def _opened(path: Path, content: bytes | None) -> Iterator[tuple[InputContainer,
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream):
             raise InputError(f"{path} holds no pictures. Export the clip as video or DICOM.")
+        if not stream.codec_context:
+            raise InputError(f"{path} uses an unknown codec. Export the clip as H.264 or DICOM.")
         if not stream.codec_context.width:
             raise InputError(
                 f"{path} is damaged, or its frames are past the limit of {MAX_FRAME_PIXELS:,} "
