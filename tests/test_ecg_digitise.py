@@ -4,6 +4,7 @@ import io
 
 import cv2
 import numpy as np
+import pypdfium2
 import pytest
 from PIL import Image
 
@@ -17,6 +18,7 @@ from cardio_dl.ecg.layout import LEADS
 from cardio_dl.ecg.simulate import draw_sheet
 from cardio_dl.errors import InputError, Rejected
 from cardio_dl.io.sheets import read_sheet
+from cardio_dl.workers import in_order
 
 
 def printed(rows, **options):
@@ -149,6 +151,23 @@ def test_every_way_of_saving_gives_the_same_sheet(rows, page, tmp_path):
         assert np.abs(read_sheet(path).astype(int) - page).mean() < 1.5, path.name
     image.save(tmp_path / "sheet.pdf", resolution=200)
     assert decibels(digitise(read_sheet(tmp_path / "sheet.pdf")).rows, rows) >= 18
+
+
+def test_threads_render_pdfs_one_at_a_time(page, tmp_path, monkeypatch):
+    """PDFium crashes otherwise, but only now and then."""
+    render, inside, most = pypdfium2.PdfPage.render, [], []
+
+    def watched(self, **options):
+        inside.append(self)
+        bitmap = render(self, **options)
+        most.append(len(inside))
+        inside.pop()
+        return bitmap
+
+    monkeypatch.setattr(pypdfium2.PdfPage, "render", watched)
+    Image.fromarray(page).save(tmp_path / "sheet.pdf")
+    list(in_order(read_sheet, [tmp_path / "sheet.pdf"] * 8, jobs=4))
+    assert most == [1] * 8
 
 
 def test_a_bad_file_is_named_with_its_remedy(page, tmp_path):

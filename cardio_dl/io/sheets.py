@@ -1,6 +1,8 @@
 """A printed sheet, saved as JPEG, PNG, TIFF or PDF, to a grey array."""
 
+import threading
 import warnings
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,8 @@ SHEET_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".pdf", ".bmp", ".we
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 _ENOUGH_PX = 2200  # along the longer side: about 200 dpi
+# Neither PDFium nor `catch_warnings` may be used by two threads at once.
+_PDFIUM, _WARNINGS = threading.Lock(), threading.Lock()
 
 
 def read_sheet(path: Path) -> np.ndarray:
@@ -35,9 +39,11 @@ def read_sheet(path: Path) -> np.ndarray:
 
 def _decode(path: Path) -> np.ndarray:
     with (
+        _WARNINGS,
         warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-        Image.open(path, formats=_FORMATS) as image,
     ):
+        image = Image.open(path, formats=_FORMATS)
+    with image:
         check_size(path, 1, image.height, image.width)
         if image.format == "TIFF":
             _require_one_page(path, getattr(image, "n_frames", 1))
@@ -56,11 +62,12 @@ def _render_pdf(path: Path) -> np.ndarray:
     import pypdfium2
 
     try:
-        with pypdfium2.PdfDocument(path) as document:
+        with _PDFIUM, pypdfium2.PdfDocument(path) as document:
             _require_one_page(path, len(document))
             page = document[0]
             scale = 1.1 * _ENOUGH_PX / max(page.get_size())
-            return np.asarray(page.render(scale=scale, grayscale=True).to_pil().convert("L"))
+            with closing(page.render(scale=scale, grayscale=True)) as bitmap:
+                return np.asarray(bitmap.to_pil().convert("L"))
     except pypdfium2.PdfiumError as error:
         raise InputError(
             f"{path} is a damaged or password-protected PDF. Save the sheet again, unprotected."
