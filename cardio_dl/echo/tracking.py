@@ -1,7 +1,5 @@
 """Follow the myocardium through a clip by optical flow."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import cv2
@@ -41,32 +39,24 @@ def _local_lines(reach: float) -> np.ndarray:
 _SMOOTH = np.repeat(_local_lines(_REACH) / len(_LAYERS), len(_LAYERS), 1).astype(np.float32)
 
 
-@dataclass(frozen=True)
 class Tracker:
     """The motion in `box` of a scan's `frames`. Points go in and come out in the scan's pixels."""
 
-    frames: np.ndarray
-    box: np.ndarray
-
-    @cached_property
-    def _to_scan(self) -> np.ndarray:
-        return box_map(self.box, _SIZE)
+    def __init__(self, frames: np.ndarray, box: np.ndarray) -> None:
+        self.frames, self._box, self._to_scan = frames, box, box_map(box, _SIZE)
+        self._flows = in_runs(self._flows_of, len(frames) - 1)
 
     def _crop(self, frame: int) -> np.ndarray:
-        doubled = crop(self.frames[frame][None], self.box, 2 * _SIZE)[0]
+        doubled = crop(self.frames[frame][None], self._box, 2 * _SIZE)[0]
         return cv2.resize(doubled, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA)
 
-    @cached_property
-    def _flows(self) -> list[np.ndarray]:
-        def flows(steps: range) -> list[np.ndarray]:
-            search = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-            search.setFinestScale(0)
-            search.setGradientDescentIterations(12)
-            search.setVariationalRefinementIterations(0)
-            crops = map(self._crop, range(steps.start, steps.stop + 1))
-            return [search.calc(now, then, None) for now, then in pairwise(crops)]
-
-        return in_runs(flows, len(self.frames) - 1)
+    def _flows_of(self, steps: range) -> list[np.ndarray]:
+        search = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        search.setFinestScale(0)
+        search.setGradientDescentIterations(12)
+        search.setVariationalRefinementIterations(0)
+        crops = map(self._crop, range(steps.start, steps.stop + 1))
+        return [search.calc(now, then, None) for now, then in pairwise(crops)]
 
     def _layers(self, wall: Wall) -> np.ndarray:
         """Points across the wall, (POINTS, layers, 2), in the crop's pixels."""

@@ -56,9 +56,9 @@ class Tracking(WallFeatures):
         if glance.sureness < plausibility.FAINT:
             mirrored = replace(scan, frames=scan.frames[..., ::-1].copy())
             plausibility.check_unmirrored(glance, self._glance(mirrored))
-        near = glance.around()
+        wall, near = plausibility.apical_wall(glance, scan.frames), glance.around()
         tracker = Tracker(scan.frames, near + near[2] * np.array([-0.02, 0, 0.06]))
-        size, beats = self._beats(tracker, glance)
+        size, beats = self._beats(tracker, wall, glance.box)
         tracks = self._tracks(tracker, beats, glance.box)
         found = measures.mean_over_beats(tracks, scan.fps)
         plausibility.check_pumping(found["global_strain"], found["ejection_fraction"])
@@ -72,14 +72,16 @@ class Tracking(WallFeatures):
         spread = np.linspace(0, len(scan.frames) - 1, 3).astype(int)
         return self.wall.walls(scan.frames[spread], self.wall.locate(scan))
 
-    def _beats(self, tracker: Tracker, glance: WallMaps) -> tuple[np.ndarray, list[Beat]]:
+    def _beats(
+        self, tracker: Tracker, wall: Wall, box: np.ndarray
+    ) -> tuple[np.ndarray, list[Beat]]:
         """The cavity's size in each frame, and the beats that it shows."""
-        size = tracker.size(plausibility.apical_wall(glance, tracker.frames))
+        size = tracker.size(wall)
         try:
             return size, find_beats(size, tracker.likeness)
         except Rejected:
             # Flow can miss a very quick filling. Outlines cost more, but they do not drift.
-            maps = self.wall.walls(tracker.frames, glance.box).maps
+            maps = self.wall.walls(tracker.frames, box).maps
             size = np.log(motion.cavity_volume(motion.inner_borders(maps / np.float32(255))))
             return size, find_beats(size, tracker.likeness)
 
