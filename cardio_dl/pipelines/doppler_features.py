@@ -26,6 +26,7 @@ Features = list[dict[str, float]]
 class DopplerFeatures(Pipeline):
     modality: ClassVar[str] = "doppler"
     report: ClassVar[str | None] = "doppler"
+    revision: ClassVar[int] = 2
 
     head: dict[str, Any]
 

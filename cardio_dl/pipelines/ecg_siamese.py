@@ -60,6 +60,7 @@ class EcgSiamese(Pipeline):
 
     modality: ClassVar[str] = "ecg"
     report: ClassVar[str | None] = "ecg"
+    revision: ClassVar[int] = 2
 
     model: dict[str, Any]
 

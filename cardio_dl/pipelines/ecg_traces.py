@@ -49,6 +49,7 @@ class EcgTraces(Pipeline):
 
     modality: ClassVar[str] = "ecg"
     report: ClassVar[str | None] = "ecg"
+    revision: ClassVar[int] = 2
 
     head: dict[str, Any]
     model: dict[str, Any]
