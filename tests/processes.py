@@ -17,6 +17,15 @@ def train_to(log, arguments, environment=(), limits=()):
     main(["train", *arguments])
 
 
+def train_on_one_thread(*arguments):
+    """Weights depend on the number of threads, which devices share and nodes do not."""
+    import torch
+
+    os.environ["OMP_NUM_THREADS"] = "1"  # or Lightning chooses the number afresh
+    torch.set_num_threads(1)
+    train_to(*arguments)
+
+
 def _refuse_sockets(record):
     """From here on, a look-up or connection fails before it starts, and is noted."""
     record.touch()

@@ -186,14 +186,15 @@ def test_ddp_scores_the_patients_that_one_process_does(unbroken, tmp_path):
     for output in outputs.values():
         share_phantom(unbroken, output)
     train([*command, f"output={outputs['alone']}"])
-    train(["-m", *command, "trainer.devices=2", f"output={outputs['devices']}"])
+    devices = ["-m", *command, "trainer.devices=2", f"output={outputs['devices']}"]
+    assert finished(start(processes.train_on_one_thread, tmp_path / "devices.log", devices)) == 0
 
     with socket.create_server(("127.0.0.1", 0)) as free:
         meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
     for _ in ("trained", "already finished"):
         nodes = [
             start(
-                processes.train_to,
+                processes.train_on_one_thread,
                 tmp_path / f"node{node}.log",
                 [*command, "trainer.num_nodes=2", f"output={output}"],
                 meeting | {"NODE_RANK": str(node)},
