@@ -37,7 +37,8 @@ def assert_answers_as_it_did(stored, name, folder):
         rows = cardio_dl.predict(source, model=model)
     for row, before in zip(rows, expected["rows"], strict=True):
         for column, value in before.items():
-            assert row[column] == pytest.approx(value, rel=0.01, abs=0.01), column
+            near = value if isinstance(value, str) else pytest.approx(value, rel=0.01, abs=0.01)
+            assert row[column] == near, column
 
 
 @pytest.mark.parametrize("name", MODELS)
