@@ -139,6 +139,7 @@ def test_wandb_gets_one_grouped_run_a_job_and_nothing_that_names_a_patient(warm)
         sent = [p for p in run["folder"].rglob("*") if p.is_file() and p.parent.name != "logs"]
         assert {path.suffix for path in sent} == {".wandb", ".json"}
         assert not any(b"SIM000" in path.read_bytes() for path in sent)
+        assert not any(bytes(warm) in path.read_bytes() for path in sent)
         assert str(warm) not in json.dumps([run["config"], run["history"], run["name"]])
 
     evaluate([f"runs={warm}", f"output={warm / 'report'}", "draws=100", *WANDB])

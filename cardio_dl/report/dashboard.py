@@ -69,8 +69,6 @@ def _opened(logger: Settings, output: Path, **description: Any) -> Iterator[Any]
     import wandb
 
     output.mkdir(parents=True, exist_ok=True)
-    # Tables wait here for their upload. By default that is in the user's home.
-    os.environ.setdefault("WANDB_DATA_DIR", str(output.absolute() / "wandb"))
     try:
         run = wandb.init(
             project=logger["project"],
@@ -83,6 +81,10 @@ def _opened(logger: Settings, output: Path, **description: Any) -> Iterator[Any]
         )
     except wandb.Error as error:
         raise InputError(f"W&B did not start: {error} Try logger.offline=true.") from error
+    # Tables wait for their upload in W&B's own data folder, whose absolute path enters the run's
+    # log. Only tables of patients, with which paths are sent anyway, wait in `output` instead.
+    if beside := logger["patient_data"] and "WANDB_DATA_DIR" not in os.environ:
+        os.environ["WANDB_DATA_DIR"] = str(output.absolute() / "wandb")
     exit_code = 1
     try:
         yield run
@@ -90,6 +92,8 @@ def _opened(logger: Settings, output: Path, **description: Any) -> Iterator[Any]
     finally:
         place = run.url if _mode(logger) == "online" else Path(run.dir).parent
         run.finish(exit_code)
+        if beside:
+            del os.environ["WANDB_DATA_DIR"]
         log.info("W&B: %s", place)
 
 
