@@ -29,7 +29,7 @@ def load_cohort(spec: Mapping[str, Any], cache: Path) -> Cohort:
         root = cache
     elif root in (None, "", "???"):
         raise InputError(f"data={name} needs data.root=PATH. docs/datasets.md says what it holds.")
-    elif not (root := Path(str(root)).expanduser().absolute()).exists():
+    elif not (root := Path(str(root)).expanduser()).exists():
         raise InputError(f"data.root {root} does not exist. Check the path.")
 
     load = importlib.import_module(f"{__name__}.{name}").load

@@ -61,7 +61,7 @@ def _workbooks(root: Path) -> dict[View, Path]:
     if books:
         return books
     remedy = "Set data.root to HMC-QU's folder; docs/datasets.md says where to get it."
-    for nearby in (root.parent / "A4C.xlsx", *root.glob("*/A4C.xlsx")):
+    for nearby in (root.absolute().parent / "A4C.xlsx", *root.glob("*/A4C.xlsx")):
         if nearby.exists():
             remedy = f"Set data.root to {nearby.parent}, which has one."
     for archive in root.glob("*.zip"):

@@ -26,8 +26,8 @@ def load(root: Path, folds: str = "both") -> Cohort:
     """`folds` names the view whose published split the samples carry."""
     if folds not in _SPLITS:
         raise InputError(f"There is no view {folds!r}. Choose from: {', '.join(_SPLITS)}.")
-    if root.name in ("APs_Features", "DataSplits"):
-        root = root.parent
+    if root.absolute().name in ("APs_Features", "DataSplits"):
+        root = root.parent if root.name else Path("..")
     paths = {v: root / "APs_Features" / f"features_{name}.mat" for v, name in _SUFFIXES.items()}
     features = {view: _read(path, _matrix) for view, path in paths.items()}
     labels = {v: _read(paths[v].with_name(f"GT_{n}.mat"), _matrix) for v, n in _SUFFIXES.items()}
