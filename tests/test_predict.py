@@ -63,7 +63,7 @@ def clip(path, level=200, frames=2):
 
 
 def table(path):
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -180,7 +180,7 @@ def test_an_earlier_result_is_replaced_until_the_user_edits_it(run, tmp_path, ca
     run("predict", clip(tmp_path / "a.gif", frames=3))
     assert table(tmp_path / "out/features.csv")[0]["frame"] == "1"
     assert run("predict", clip(tmp_path / "b.gif", 50)) == 0
-    assert sorted(p.name for p in tmp_path.glob("out/[!.]*")) == ["predictions.csv", "report.html"]
+    assert sorted(p.name for p in tmp_path.glob("out/*.csv")) == ["predictions.csv"]
     result = tmp_path / "out/predictions.csv"
     assert table(result)[0]["p_mi"] == "0.2"
     assert run("predict", result) == 2
@@ -198,10 +198,10 @@ def test_segment_keeps_namesakes_and_the_users_files_apart(run, tmp_path):
     one, two = clip(tmp_path / "one/a.gif", frames=2), clip(tmp_path / "two/a.gif", frames=3)
     assert run("segment", "one", "two") == 0
     assert (frames("one_a.gif.npz"), frames("two_a.gif.npz")) == (2, 3)
-    for path in (one, two, one, two):
+    for path, count in ((one, 2), (two, 3)):
         run("segment", path)
-    assert (frames("a.gif.npz"), frames("a.gif (2).npz")) == (2, 3)
-    assert len(list(tmp_path.glob("out/*.npz"))) == 4
+        assert frames("a.gif.npz") == count
+    assert len(list(tmp_path.glob("out/earlier/*/*.npz"))) == 3
 
     (tmp_path / "out/still.png.npz").write_text("mine")
     run("segment", clip(tmp_path / "still.png", frames=1))

@@ -72,6 +72,8 @@ def test_a_clip_and_a_sheet_are_judged(run, tmp_path):
         run(f"cardio-dl predict {name}")
         (row,) = read_csv(tmp_path / "results/predictions.csv")
         assert (row["file"], row["status"]) == (name, "ok")
+    (earlier,) = tmp_path.glob("results/earlier/*/predictions.csv")
+    assert read_csv(earlier)[0]["file"] == "clip.avi"
     run("cardio-dl segment")
     assert (tmp_path / "walls/clip.avi.npz").is_file()
 

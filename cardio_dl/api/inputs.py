@@ -13,7 +13,9 @@ from cardio_dl.echo.segments import View
 from cardio_dl.errors import InputError
 from cardio_dl.io.clips import file_format, is_recording, read_clip
 from cardio_dl.io.folders import list_files
+from cardio_dl.io.storage import digest
 from cardio_dl.io.tables import TABLE_SUFFIXES
+from cardio_dl.pipelines.store import Model
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -48,6 +50,12 @@ def gather(paths: list[Path], view: str | None = None, paired: bool = False) -> 
             "Name a file, another folder or a cohort table."
         )
     return samples
+
+
+def questions(model: Model, samples: list[Sample]) -> list[str]:
+    """A name for asking `model` about each sample, however its path was typed."""
+    asked = digest([model.pipeline.spec(), sorted(model.digests)])
+    return [digest([asked, [os.path.realpath(r.path) for r in s.recordings]]) for s in samples]
 
 
 def is_apical(sample: Sample) -> bool:

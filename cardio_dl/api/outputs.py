@@ -1,77 +1,180 @@
-"""An output folder in which nothing of the user's is ever replaced."""
+"""An output folder that shows one run's results, and loses neither earlier ones nor a user's files.
+
+A run writes drafts, and they get their names only once it has ended. Before that the earlier run's
+files leave for `earlier/`, so that the files of two runs never stand together, even after a kill.
+"""
 
 import itertools
+import logging
 import os
+import tempfile
+import time
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
 
 from cardio_dl.errors import InputError
-from cardio_dl.io.storage import atomic, digest, file_digest
+from cardio_dl.io.storage import DRAFT, clear_drafts, digest, file_digest, read_json, write_json
+from cardio_dl.io.tables import read_csv, write_csv
 
-_RECORD = ".cardio-dl"
+log = logging.getLogger(__name__)
+
+# Commands that end with the same file take each other's place. Others stand side by side.
+REPORT, SEGMENTATIONS = "report.html", "segmentations.csv"
+# These columns say where files lie, which is no part of an answer.
+_PLACES = ("file", "output", "overlay", "folder")
 # File systems allow 255 bytes in a name, and a number may be added.
 _LONGEST_STEM = 220
 
 
+class Rows(list[dict[str, Any]]):
+    """A row for each input, with the `files` written and the folder that `earlier` ones went to."""
+
+    files: Sequence[Path] = ()
+    earlier: Path | None = None
+
+
 class OutputFolder:
-    """Keeps a record of what it wrote. Only such a file, unchanged since, may be replaced.
+    """Use `results_in`. A file is ours if it is on record, and unchanged since."""
 
-    An entry is a digest of a file's name, its content and the input that it came from.
-    """
-
-    def __init__(self, folder: Path, inputs: Collection[Path] = ()) -> None:
-        self.folder = folder = folder.expanduser()
-        self._inputs = {path.resolve() for path in inputs}
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            with (folder / _RECORD).open("a+b") as record:
-                record.seek(0)
-                self._written = set(record.read().split())
-        except OSError as error:
-            raise InputError(
-                f"Results cannot be written in {folder}: {error.strerror}. Choose another folder."
-            ) from error
+    def __init__(self, folder: Path, scratch: Path, last: str, inputs: Collection[Path]) -> None:
+        self.folder, self.scratch = folder, scratch
+        self.files: list[Path] = []
+        self.earlier: Path | None = None
+        self._inputs = set(map(os.path.realpath, inputs))
+        self._required: set[str] = set()
+        self._drafts: dict[str, Path] = {}
+        self._answers: set[str] = set()
+        self._record = folder / f".cardio-dl-{Path(last).stem}.json"
+        # The run that the folder shows: its `files`, its `answers`, and its `place` in earlier/.
+        self._before: dict[str, Any] = {"files": {}, "answers": []}
+        with suppress(FileNotFoundError, ValueError):
+            self._before = read_json(self._record)
+        listed = _listed_by_digest(folder, last, inputs)
+        if older := {name: file_digest(folder / name) for name in listed if not self._ours(name)}:
+            files = self._before["files"] | older
+            self._before = {"files": files, "answers": ["unknown"]}
+        self.require(last)
 
     def require(self, *names: str) -> None:
         """Stop, before any work is done, if a user's file holds one of these names."""
+        self._required.update(names)
         for name in names:
-            if not self._is_free(self.folder / name):
+            if not self._is_free(name):
                 raise InputError(
                     f"{self.folder / name} is yours: it is an input, or was edited, or was not "
                     "written by this command. Move it, or choose another output folder."
                 )
 
-    def write(
-        self, stem: str, suffix: str, write: Callable[[Path], object], source: Path | None = None
-    ) -> Path:
-        """Have `write(path)` make the file. Where the name is taken, it becomes `a (2).npz`."""
+    def write(self, stem: str, suffix: str, write: Callable[[Path], object]) -> Path:
+        """Have `write(draft)` make a file, and give its path to be: `a (2).npz` if `a` is taken."""
         stem = os.fsencode(stem)[:_LONGEST_STEM].decode(errors="ignore")
-        numbers = itertools.chain([""], (f" ({n})" for n in itertools.count(2)))
-        places = (self.folder / f"{stem}{number}{suffix}" for number in numbers)
-        target = next(place for place in places if self._is_free(place, source))
-        with atomic(target) as draft:
-            write(draft)
-            # Recorded first, so that a kill cannot leave a result that passes for a user's file.
-            self.claim(draft, source)
-        return target
+        name = next(
+            name
+            for name in _numbered(stem, suffix)
+            if name in self._required or (name not in self._drafts and self._is_free(name))
+        )
+        self._drafts[name] = self.scratch / f"{len(self._drafts)}.partial"
+        write(self._drafts[name])
+        return self.folder / name
 
-    def claim(self, path: Path, source: Path | None = None) -> None:
-        """Record a file as written by us."""
-        entry = _entry(path, source)
-        self._written.add(entry)
-        with (self.folder / _RECORD).open("ab") as record:
-            record.write(entry + b"\n")
+    def answered(self, question: object, row: Mapping[str, Any], *details: object) -> None:
+        """Note what became of one input. `question` identifies it and the model.
 
-    def discard(self, name: str) -> None:
-        """Remove an earlier result that would pass for part of this one."""
-        if self._is_free(self.folder / name):
-            (self.folder / name).unlink(missing_ok=True)
+        A run supersedes another if it gives all of its answers again. An error is answered by any
+        row, a rejection by any but an error, and a verdict only by the same values.
+        """
+        values = {key: value for key, value in row.items() if key not in _PLACES}
+        answers = {"error": [], "rejected": ["read"]}.get(row["status"], ["read", values, *details])
+        self._answers.update(digest([question, answer]) for answer in ["asked", *answers])
 
-    def _is_free(self, path: Path, source: Path | None = None) -> bool:
-        if path.is_symlink() or path.resolve() in self._inputs:
+    def publish(self) -> None:
+        """The last file written comes last and leaves first, so it never lacks the others."""
+        ours = [name for name in reversed(self._before["files"]) if self._ours(name)]
+        # A file can have been edited or added while the run went on.
+        others = [n for n in self._drafts if os.path.lexists(self.folder / n) and not self._ours(n)]
+        if ours or others:
+            self.earlier = self._set_aside([*ours, *others])
+        files = {name: file_digest(draft) for name, draft in self._drafts.items()}
+        write_json(self._record, {"files": files, "answers": sorted(self._answers)})
+        for name, draft in self._drafts.items():
+            self.files.append(_move(draft, self.folder / name))
+        if self.earlier and not others and self._answers.issuperset(self._before["answers"]):
+            for name in ours:
+                _move(self.earlier / name, self.scratch / "superseded.partial")
+            _prune(self.folder, [self.earlier / name for name in ours])
+            self.earlier = None
+
+    def _set_aside(self, names: list[str]) -> Path:
+        if not self._before.get("place"):
+            written = time.localtime((self.folder / names[0]).lstat().st_mtime)
+            parent = next(n for n in _numbered("earlier") if not (self.folder / n).is_file())
+            places = _numbered(f"{parent}/{time.strftime('%Y-%m-%d_%H-%M-%S', written)}")
+            # Recorded first, so that after a kill the rest follow to the same place.
+            self._before["place"] = next(p for p in places if not (self.folder / p).exists())
+            write_json(self._record, self._before)
+        place = self.folder / self._before["place"]
+        relink = SEGMENTATIONS in names and self._ours(SEGMENTATIONS)
+        for name in names:
+            _move(self.folder / name, place / name)
+        _prune(self.folder, [self.folder / name for name in names])
+        if relink:
+            # Its `output` column would otherwise name the new run's masks.
+            rows, moved = read_csv(place / SEGMENTATIONS), set(names)
+            for row in rows:
+                if (name := Path(row["output"]).name) in moved:
+                    row["output"] = str(place / name)
+            write_csv(draft := self.scratch / "relinked.partial", rows)
+            _move(draft, place / SEGMENTATIONS)
+        return place
+
+    def _ours(self, name: str) -> bool:
+        path, content = self.folder / name, self._before["files"].get(name)
+        if not (content and path.is_file()) or path.is_symlink():
             return False
-        return not path.exists() or (path.is_file() and _entry(path, source) in self._written)
+        return os.path.realpath(path) not in self._inputs and file_digest(path) == content
+
+    def _is_free(self, name: str) -> bool:
+        path = self.folder / name
+        return self._ours(name) or not (os.path.lexists(path) or path.parent.is_file())
+
+
+@contextmanager
+def results_in(folder: Path, last: str, inputs: Collection[Path] = ()) -> Iterator[OutputFolder]:
+    """Hold `folder` for one run, whose files appear if the block ends well. Other runs wait."""
+    folder = folder.expanduser()
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(folder / ".cardio-dl.lock")
+            try:
+                stack.enter_context(lock.acquire(timeout=1))
+            except Timeout:
+                log.warning("Waiting for another run, which is writing in %s.", folder)
+                stack.enter_context(lock.acquire())
+            clear_drafts(folder)
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix=DRAFT, dir=folder))
+        except OSError as error:
+            raise InputError(
+                f"Results cannot be written in {folder}: {error.strerror}. Choose another folder."
+            ) from error
+        yield (results := OutputFolder(folder, Path(scratch), last, inputs))
+        results.publish()
+
+
+def account(results: OutputFolder | Rows, summary: str) -> Iterator[str]:
+    """A command's last lines: where earlier results went, and what was written."""
+    if results.earlier:
+        yield f"Earlier results were moved to {results.earlier}"
+    # Masks, traces and overlays are written first, and can be many.
+    files = [str(path) for path in reversed(results.files)]
+    if len(files) > 7:
+        files[6:] = [f"and {len(files) - 6} more files"]
+    yield f"{summary} Wrote {', '.join(files)}"
 
 
 def result_names(files: Sequence[Path]) -> list[str]:
@@ -81,5 +184,58 @@ def result_names(files: Sequence[Path]) -> list[str]:
     return [f"{f.parent.name}_{f.name}" if counts[f.name.casefold()] > 1 else f.name for f in files]
 
 
-def _entry(path: Path, source: Path | None) -> bytes:
-    return digest([path.name, file_digest(path), source and source.resolve()]).encode()
+def _numbered(stem: str, suffix: str = "") -> Iterator[str]:
+    yield f"{stem}{suffix}"
+    yield from (f"{stem} ({number}){suffix}" for number in itertools.count(2))
+
+
+def _move(source: Path, target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    os.replace(source, target)
+    return target
+
+
+def _prune(folder: Path, gone: Iterable[Path]) -> None:
+    """Remove the folders within `folder` that these files left empty."""
+    for parent in sorted({parent for path in gone for parent in path.parents}, reverse=True):
+        if folder in parent.parents:
+            with suppress(OSError):
+                parent.rmdir()
+
+
+def _listed_by_digest(folder: Path, last: str, inputs: Collection[Path]) -> list[str]:
+    """The results in a folder that has `.cardio-dl`, the record of version 0.1.
+
+    It holds a digest of each file's name, content and input. It omits what `evaluate` scored.
+    """
+    if not (record := folder / ".cardio-dl").is_file():
+        return []
+    entries = set(record.read_text("ascii", "replace").split())
+
+    def recorded(path: Path, source: Path | None = None) -> bool:
+        return path.is_file() and digest([path.name, file_digest(path), source]) in entries
+
+    tables = [p for p in sorted(folder.iterdir()) if p.suffix in (".csv", ".json", ".html")]
+    found = [
+        path
+        for path in tables
+        if path.name.startswith("segmentations") == (last == SEGMENTATIONS) and recorded(path)
+    ]
+    named = set()
+    if last == SEGMENTATIONS:
+        named = {Path(row["output"]).name for table in found for row in read_csv(table)}
+    elif folder / "metrics.json" in found:
+        named = {"features.csv", *overlays_in(folder)}
+    elif (table := folder / "predictions.csv") in found:
+        files = [Path(row["file"]) for row in read_csv(table) if "file" in row]
+        named = {f"{name}.traces.csv" for name in result_names(files)}
+    for path in folder.glob("*.npz" if last == SEGMENTATIONS else "*.traces*.csv"):
+        sources = (source for source in inputs if source.name[:50] in path.name)
+        if path.name not in named and any(recorded(path, source) for source in sources):
+            named.add(path.name)
+    return [*sorted(n for n in named if (folder / n).is_file()), *(path.name for path in found)]
+
+
+def overlays_in(folder: Path) -> list[str]:
+    pictures = sorted(folder.glob("overlays/*.jpg"))
+    return [f"overlays/{picture.name}" for picture in pictures if picture.stem.isdigit()]

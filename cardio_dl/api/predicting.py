@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cardio_dl.api.inputs import Paths, as_paths, gather, is_apical, wrong_model
-from cardio_dl.api.outputs import OutputFolder, result_names
+from cardio_dl.api.inputs import Paths, as_paths, gather, is_apical, questions, wrong_model
+from cardio_dl.api.outputs import REPORT, OutputFolder, Rows, result_names, results_in
 from cardio_dl.data.cells import read_view
 from cardio_dl.data.cohort import Sample
 from cardio_dl.data.views import VIEWS
@@ -39,7 +39,7 @@ def predict(
     view: str | None = None,
     traces: bool = False,
     jobs: int | None = None,
-) -> list[dict[str, Any]]:
+) -> Rows:
     """Judge files, folders or cohort tables. Returns the rows of predictions.csv.
 
     With `out`, that table and report.html are written in that folder, and with `traces` each
@@ -57,10 +57,11 @@ def predict(
     judge = partial(_judge, model, out is not None, traces)
     results = in_order(judge, list(enumerate(samples)), "Predicting", jobs, fork=True)
     if out is None:
-        return [result.row for result in results]
-    return _write(
-        results, [sample.path for sample in samples], model, OutputFolder(Path(out), given)
-    )
+        return Rows(result.row for result in results)
+    with results_in(Path(out), REPORT, [*given, *(sample.path for sample in samples)]) as folder:
+        rows = _write(results, samples, model, folder)
+    rows.files, rows.earlier = folder.files, folder.earlier
+    return rows
 
 
 def _judge(model: Model, draw: bool, traces: bool, numbered: tuple[int, Sample]) -> _Result:
@@ -92,28 +93,28 @@ def _judge(model: Model, draw: bool, traces: bool, numbered: tuple[int, Sample])
 
 
 def _write(
-    results: Iterator[_Result], files: list[Path], model: Model, folder: OutputFolder
-) -> list[dict[str, Any]]:
+    results: Iterator[_Result], samples: list[Sample], model: Model, folder: OutputFolder
+) -> Rows:
     from cardio_dl.report.predictions import write_report
 
-    folder.require("predictions.csv", "report.html")
-    rows, features = [], []
+    folder.require("predictions.csv")
+    rows, features = Rows(), []
+    names = result_names([sample.path for sample in samples])
     # The index stands first on the page and is known last, so the cards wait on disk.
     with tempfile.TemporaryFile(
-        "w+", encoding="utf-8", errors="replace", dir=folder.folder
+        "w+", encoding="utf-8", errors="replace", dir=folder.scratch
     ) as cards:
-        for result, file, name in zip(results, files, result_names(files)):
+        for result, name, question in zip(results, names, questions(model, samples)):
             if result.traces:
-                folder.write(name, ".traces.csv", partial(write_csv, rows=result.traces), file)
+                folder.write(name, ".traces.csv", partial(write_csv, rows=result.traces))
+            folder.answered(question, result.row, *(["traces"] if result.traces else []))
             rows.append(result.row)
             features += result.features
             cards.write(result.card)
+        if features:
+            folder.write("features", ".csv", partial(write_csv, rows=features))
+        folder.write("predictions", ".csv", partial(write_csv, rows=rows))
         cards.seek(0)
-        folder.write("predictions", ".csv", lambda path: write_csv(path, rows))
         pieces = iter(lambda: cards.read(1 << 20), "")
         folder.write("report", ".html", lambda path: write_report(path, model, rows, pieces))
-    if features:
-        folder.write("features", ".csv", lambda path: write_csv(path, features))
-    else:
-        folder.discard("features.csv")
     return rows

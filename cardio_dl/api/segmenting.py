@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from cardio_dl.api.inputs import Paths, as_paths, gather, wrong_model
-from cardio_dl.api.outputs import OutputFolder, result_names
+from cardio_dl.api.inputs import Paths, as_paths, gather, questions, wrong_model
+from cardio_dl.api.outputs import SEGMENTATIONS, Rows, result_names, results_in
 from cardio_dl.errors import InputError, Rejected
+from cardio_dl.io.storage import bytes_digest
 from cardio_dl.io.tables import write_csv
 from cardio_dl.pipelines.scoring import failure
 from cardio_dl.pipelines.store import Model, load_model
@@ -24,7 +25,7 @@ def segment(
     *,
     model: str | Path | Model = "echo-mi",
     jobs: int | None = None,
-) -> list[dict[str, Any]]:
+) -> Rows:
     """Find the wall in files, folders or cohort tables. Returns a row for each file.
 
     A row has `file`, `status` and `reason`. Without `out`, an `ok` row also has `wall`: 0 or 1,
@@ -34,20 +35,24 @@ def segment(
     if model.pipeline.modality != "echo":
         raise InputError("This model has no wall finder. Use echo-mi, or a trained segmenter.")
     given = as_paths(paths)
-    files = [sample.path for sample in gather(given)]
+    samples = gather(given)
+    files = [sample.path for sample in samples]
     results = in_order(
         partial(_find, model, out is not None), files, "Segmenting", jobs, fork=out is not None
     )
     if out is None:
-        return list(results)
-    folder, rows = OutputFolder(Path(out), given), []
-    for row, file, name in zip(results, files, result_names(files)):
-        row["output"] = None
-        if packed := row.pop("wall", None):
-            save = partial(Path.write_bytes, data=packed)
-            row["output"] = str(folder.write(name, ".npz", save, file))
-        rows.append(row)
-    folder.write("segmentations", ".csv", lambda path: write_csv(path, rows))
+        return Rows(results)
+    rows = Rows()
+    with results_in(Path(out), SEGMENTATIONS, [*given, *files]) as folder:
+        for row, name, question in zip(results, result_names(files), questions(model, samples)):
+            row["output"] = None
+            if packed := row.pop("wall", b""):
+                save = partial(Path.write_bytes, data=packed)
+                row["output"] = str(folder.write(name, ".npz", save))
+            folder.answered(question, row, bytes_digest(packed))
+            rows.append(row)
+        folder.write("segmentations", ".csv", partial(write_csv, rows=rows))
+    rows.files, rows.earlier = folder.files, folder.earlier
     return rows
 
 
@@ -57,7 +62,7 @@ def _find(model: Model, pack: bool, path: Path) -> dict[str, Any]:
         if reason := wrong_model(path, model.pipeline.modality):
             raise Rejected(reason)
         wall = model.pipeline.segment(path)
-    except Exception as error:
+    except (Rejected, InputError) as error:
         return row | failure(error, path)
     origin = {"simulated": True} if model.simulated else {}
     return row | origin | {"wall": _packed(wall) if pack else wall}

@@ -12,6 +12,7 @@ from cardio_dl.cli.process import prepare_process, short_errors
 from cardio_dl.errors import InputError
 
 if TYPE_CHECKING:
+    from cardio_dl.api.outputs import OutputFolder
     from cardio_dl.evaluation.runs import Experiment
 
 _HELP = """Pool and compare the folds of finished runs, or score a model on new patients.
@@ -42,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 # Ending here keeps Hydra from printing the whole command before the message.
 @short_errors()
 def _job(node: Any) -> None:
-    from cardio_dl.api.outputs import OutputFolder
+    from cardio_dl.api.outputs import REPORT, account, results_in
     from cardio_dl.evaluation import tables
     from cardio_dl.evaluation.outcomes import patient_rows
     from cardio_dl.evaluation.results import Bootstrap, compare, ranked
@@ -59,36 +60,37 @@ def _job(node: Any) -> None:
     if output.is_file() or (output / "run.json").exists():
         raise InputError(f"output={output} is a file or a run's own folder. Name a new folder.")
 
-    folder = OutputFolder(output)
-    scored = ["predictions.csv", "metrics.json"] if settings["saved_model"] else []
-    folder.require("report.html", "summary.csv", *scored)
     dashboard.check_login(settings["logger"])
-    experiments, notes = _experiments(settings, output)
-    for name in scored:
-        folder.claim(output / name)
     bootstrap = Bootstrap(settings["draws"], settings["seed"])
-    results = ranked(experiments, bootstrap)
-    comparisons = list(compare(results, bootstrap))
-    files = {
-        "summary.csv": [result.as_row() for result in results],
-        "comparisons.csv": [comparison.as_row() for comparison in comparisons],
-        "patients.csv": [
-            {"experiment": result.experiment.title} | row
-            for result in results
-            if result.outcomes.by_patient
-            for row in patient_rows(result.experiment.rows, result.experiment.classes)
-        ],
-    }
-    for name, rows in files.items():
-        if rows:
-            folder.write(Path(name).stem, ".csv", partial(write_csv, rows=rows))
-        else:
-            folder.discard(name)
-    folder.write("report", ".html", lambda path: write_report(path, results, comparisons, notes))
+    with results_in(output, REPORT) as folder:
+        folder.require("summary.csv")
+        experiments, notes = _experiments(settings, folder)
+        results = ranked(experiments, bootstrap)
+        comparisons = list(compare(results, bootstrap))
+        files = {
+            "patients": [
+                {"experiment": result.experiment.title} | row
+                for result in results
+                if result.outcomes.by_patient
+                for row in patient_rows(result.experiment.rows, result.experiment.classes)
+            ],
+            "comparisons": [comparison.as_row() for comparison in comparisons],
+            "summary": [result.as_row() for result in results],
+        }
+        for name, rows in files.items():
+            if rows:
+                folder.write(name, ".csv", partial(write_csv, rows=rows))
+        folder.write("report", ".html", lambda at: write_report(at, results, comparisons, notes))
+        for one in experiments:
+            # More folds complete a score, but more outside patients make another one.
+            cohort = len(one.rows) if settings["saved_model"] else one.split
+            asked = [one.name, one.data, cohort, settings["draws"], settings["seed"]]
+            for row in one.rows:
+                folder.answered([*asked, row["id"]], row)
     # With model=, the experiment's name is a folder's, which may name a person.
     unnamed = {"experiment": "model"} if settings["saved_model"] else {}
-    summary = [row | unnamed for row in files["summary.csv"]]
-    pooled = {"summary": summary, "comparisons": files["comparisons.csv"]}
+    summary = [row | unnamed for row in files["summary"]]
+    pooled = {"summary": summary, "comparisons": files["comparisons"]}
     dashboard.log_comparison(settings["logger"], pooled, output)
 
     for title, task in tables.by_task(results).items():
@@ -98,10 +100,12 @@ def _job(node: Any) -> None:
         ):
             if table.lines:
                 print(table, end="\n\n")
-    print(*notes, f"Intervals are 95%. Report: {output / 'report.html'}", sep="\n")
+    print(*notes, *account(folder, "Intervals are 95%."), sep="\n")
 
 
-def _experiments(settings: dict[str, Any], output: Path) -> tuple[list["Experiment"], list[str]]:
+def _experiments(
+    settings: dict[str, Any], folder: "OutputFolder"
+) -> tuple[list["Experiment"], list[str]]:
     if settings["saved_model"] is None:
         from cardio_dl.evaluation.runs import find_experiments
 
@@ -119,6 +123,7 @@ def _experiments(settings: dict[str, Any], output: Path) -> tuple[list["Experime
     from cardio_dl.pipelines.store import load_model
 
     model = load_model(settings["saved_model"])
-    with remembering(output / ".cache" / "arrays"):
-        cohort = load_cohort(settings["data"], output / ".cache")
-        return [score_outside(settings["saved_model"], model, cohort, output)], []
+    cache = folder.folder / ".cache"
+    with remembering(cache / "arrays"):
+        cohort = load_cohort(settings["data"], cache)
+        return [score_outside(settings["saved_model"], model, cohort, folder)], []

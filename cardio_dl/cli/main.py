@@ -5,13 +5,16 @@ import importlib
 import os
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cardio_dl import __version__
 from cardio_dl.cli.process import tune_process
 from cardio_dl.errors import InputError
+
+if TYPE_CHECKING:
+    from cardio_dl.api.outputs import Rows
 
 # These take Hydra's KEY=VALUE arguments, and give their own help.
 _HYDRA = {
@@ -96,11 +99,13 @@ def _run(command: str, options: dict[str, Any]) -> int:
         _say(f"The model in {out} knows: {', '.join(add_class(**options).classes)}.")
         return 0
     rows = api.predict(**options) if command == "predict" else api.segment(**options)
-    _summarise(rows, out / "report.html" if command == "predict" else out)
+    _summarise(rows)
     return int(any(row["status"] == "error" for row in rows))
 
 
-def _summarise(rows: Sequence[Mapping[str, Any]], results: Path) -> None:
+def _summarise(rows: "Rows") -> None:
+    from cardio_dl.api.outputs import account
+
     for row in rows:
         if row["status"] == "error":
             named = row["file"] in row["reason"]
@@ -115,7 +120,8 @@ def _summarise(rows: Sequence[Mapping[str, Any]], results: Path) -> None:
     counts = [f"{statuses.count(s)} {s}" for s in ("ok", "rejected", "error") if s in statuses]
     simulated = any(row.get("simulated") for row in rows)
     origin = " (the model learned from simulated data)" if simulated else ""
-    _say(f"{', '.join(counts)}{origin}. See {results}")
+    for line in account(rows, f"{', '.join(counts)}{origin}."):
+        _say(line)
 
 
 def _say(text: str, error: bool = False) -> None:

@@ -1,8 +1,10 @@
 """Scoring a saved model on a cohort that it has never seen."""
 
+import shutil
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
+from cardio_dl.api.outputs import OutputFolder, overlays_in
 from cardio_dl.data.cohort import Cohort
 from cardio_dl.data.wall_frames import check_recordings
 from cardio_dl.errors import InputError
@@ -13,8 +15,10 @@ from cardio_dl.pipelines.scoring import score_cohort
 from cardio_dl.pipelines.store import Model
 
 
-def score_outside(name: str, model: Model, cohort: Cohort, folder: Path) -> Experiment:
-    """Write predictions.csv, metrics.json and overlays/ in `folder`."""
+def score_outside(name: str, model: Model, cohort: Cohort, output: OutputFolder) -> Experiment:
+    """Write predictions.csv, metrics.json and overlays/ in `output`."""
+    pictures = ["overlays/0000.jpg", *overlays_in(output.folder)]
+    output.require("predictions.csv", "metrics.json", *pictures)
     scored = model.pipeline.select(cohort)
     if not len(scored):
         raise InputError(
@@ -35,9 +39,15 @@ def score_outside(name: str, model: Model, cohort: Cohort, folder: Path) -> Expe
             f"{', '.join(sorted(map(str, unknown)))}. Relabel the cohort, or choose another model."
         )
     check_recordings(scored.where(lambda sample: sample.mask))
+    folder = output.scratch / "scored"
     rows = score_cohort(model.pipeline, cohort, folder)
     simulated = cohort.simulated or model.simulated
     write_json(folder / "metrics.json", summarise(rows, model.classes) | {"simulated": simulated})
+    # They are copied, since the report has yet to draw the overlays.
+    for file in (*overlays_in(folder), "features.csv", "metrics.json", "predictions.csv"):
+        if (path := folder / file).exists():
+            stem = file.removesuffix(path.suffix)
+            output.write(stem, path.suffix, partial(shutil.copyfile, path))
     placed = tuple(row | {"folder": folder} for row in rows)
     name += " (trained on simulated data)" * (model.simulated and not cohort.simulated)
     return Experiment(name, cohort.name, cohort.simulated, model.classes, placed)

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-_DRAFT = ".partial-"
+DRAFT = ".partial-"
 
 
 def digest(value: Any) -> str:
@@ -41,7 +41,7 @@ def _file_digest(path: Path, *_stamp: int) -> str:
 
 def clear_drafts(folder: Path) -> None:
     """Delete what killed writers left in `folder`. Call it while holding that folder's lock."""
-    for draft in folder.glob(f"{_DRAFT}*"):
+    for draft in folder.glob(f"{DRAFT}*"):
         shutil.rmtree(draft, ignore_errors=True)
 
 
@@ -49,7 +49,7 @@ def clear_drafts(folder: Path) -> None:
 def atomic(target: Path) -> Iterator[Path]:
     """Yield a path at which to write a file or folder; it becomes `target` only on success."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=target.parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=DRAFT, dir=target.parent) as scratch:
         draft = Path(scratch, target.name)
         yield draft
         if target.is_dir() and draft.is_dir():
@@ -75,7 +75,7 @@ def build_once(target: Path, build: Callable[[Path], object]) -> Path:
         with FileLock(target.with_name(target.name + ".lock")):
             if not target.exists():
                 # Under the lock one name will do, and so a killed build's remains get replaced.
-                scratch = target.with_name(_DRAFT + target.name)
+                scratch = target.with_name(DRAFT + target.name)
                 shutil.rmtree(scratch, ignore_errors=True)
                 scratch.mkdir()
                 try:

@@ -1,7 +1,6 @@
 """The page that `predict` writes: a sortable index, then a card for each input."""
 
 import importlib
-import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
@@ -13,8 +12,6 @@ from markupsafe import Markup
 from cardio_dl.pipelines.base import Prediction
 from cardio_dl.pipelines.store import Model
 from cardio_dl.report.page import render, write_page
-
-log = logging.getLogger(__name__)
 
 # Measurements that earn a column in the index.
 _INDEXED = {
@@ -50,12 +47,7 @@ def card(
     section = ""
     if prediction and model.pipeline.report:
         module = importlib.import_module(f"cardio_dl.report.{model.pipeline.report}")
-        try:
-            section = Markup(module.section(prediction))
-        except Exception as error:
-            # The verdict stands, and so do the other inputs' cards.
-            log.debug("Could not draw %s", row["file"], exc_info=True)
-            section = f"This result could not be drawn. {type(error).__name__}: {error}"
+        section = Markup(module.section(prediction))
     chances = prediction.probabilities if prediction else {}
     return render(
         "card.html",
