@@ -109,7 +109,7 @@ def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
     names = ["=1+1.avi", "+a", "-a", "@a", "'=a", " =a", 'a,"b"\n', "é"]
     path = tmp_path / "out.csv"
     write_csv(path, [{"file": name} for name in names] + [{"strain": -1.5, "p": np.float32("nan")}])
-    lines = path.read_text("utf-8").splitlines()
+    lines = path.read_text("utf-8-sig").splitlines()
     assert lines[:2] == ["file,strain,p", "'=1+1.avi,,"] and lines[-1] == ",-1.5,"
     assert all(line.startswith("'") for line in lines[1:7])
     assert [row["file"] for row in read_csv(path)] == [*names, ""]

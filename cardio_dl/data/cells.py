@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +15,7 @@ _YES = {"1", "yes", "y", "true", "positive", "pos"}
 _NO = {"0", "no", "n", "false", "negative", "neg", "normal", "healthy", "control"}
 _MI = {"mi", "infarct", "infarction", "myocardialinfarction"}
 _NOT_MI = {prefix + name for prefix in ("non", "no", "not") for name in _MI}
+_MEASUREMENT = r"[-+<>~\u2264\u2265]?\d*[.,]?\d+(?:%|mm|cm2?|ml|ms|bpm|mmhg)?"
 _VIEWS = {
     View.A4C: r"(?:a|ap|apical)?(?:(?:4|four)(?:c|ch|chambers?)?|ch4)(?:view)?",
     View.A2C: r"(?:a|ap|apical)?(?:(?:2|two)(?:c|ch|chambers?)?|ch2)(?:view)?",
@@ -43,6 +44,15 @@ def at_row(table: Path, number: int) -> Iterator[None]:
 def plain(text: str) -> str:
     """Text without the differences that a reader would not count: case, spaces, accents' coding."""
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def key(text: str) -> str:
+    """What all spellings of an id or a number share: `plain`, and 12 for 12.0."""
+    return _whole(plain(text))
+
+
+def _whole(text: str) -> str:
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
 
 
 def class_name(text: object) -> str:
@@ -95,9 +105,21 @@ def read_classes(names: Sequence[object] | None) -> tuple[str, ...]:
     return classes
 
 
-def classes_among(labels: Iterable[str], source: Path) -> tuple[str, ...]:
+def check_not_measured(labels: Collection[str], source: Path) -> None:
+    """Whole numbers up to 10 are grades. Other numbers, such as EF, cannot name classes."""
+    numbers = sorted({k for k in map(key, labels) if re.fullmatch(_MEASUREMENT, k)})
+    measured = [number for number in numbers if not re.fullmatch(r"[-+]?0*(\d|10)", number)]
+    if measured and 2 * len(numbers) > len(set(map(key, labels))):
+        raise InputError(
+            f"{source} has numbers such as {measured[0]} for labels, and each would become a "
+            "class. Sort them into named classes, such as reduced and preserved."
+        )
+
+
+def classes_among(labels: Collection[str], source: Path) -> tuple[str, ...]:
     """The classes that `labels` name, in alphabetical order but with the healthy one last."""
-    names = {class_name(label) for label in labels}
+    check_not_measured(labels, source)
+    names = {class_name(_whole(label)) for label in labels}
     if all(map(find_label, names)):
         return MI_CLASSES
     if len(names) < 2:

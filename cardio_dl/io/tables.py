@@ -41,11 +41,8 @@ def read_rows(path: Path, expected: Collection[str] = ()) -> list[Row]:
     """
     lines = read_grid(path, expected)
     start = max(range(len(lines[:_HEADER_ROWS])), key=lambda i: _as_header(lines[i], expected))
-    header_number, header = lines[start]
+    header = lines[start][1]
     names = [column_name(cell) for cell in header]
-    for name in filter(None, names):
-        if names.count(name) > 1 and (name in expected or not expected):
-            raise InputError(f"{path}, row {header_number}: two columns are {name!r}. Rename one.")
     rows = []
     for number, cells in lines[start + 1 :]:
         if any(cells[len(names) :]):
@@ -55,7 +52,13 @@ def read_rows(path: Path, expected: Collection[str] = ()) -> list[Row]:
             )
         if cells != header:
             cells = cells + [""] * (len(names) - len(cells))
-            rows.append(Row(number, ((name, cell) for name, cell in zip(names, cells) if name)))
+            rows.append(row := Row(number, (pair for pair in zip(names, cells) if pair[0])))
+            for name, cell in zip(names, cells):
+                if row.get(name, cell) != cell and (name in expected or not expected):
+                    raise InputError(
+                        f"{path}, row {number}: two columns are {name!r}, and they hold {cell!r} "
+                        f"and {row[name]!r}. Rename one."
+                    )
     return rows
 
 
@@ -147,12 +150,15 @@ def _shown(cell: Any) -> str:
 
 
 def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    """Write whole or not at all. Columns come in the order first seen; None and NaN are empty."""
+    """Write whole or not at all. Columns come in the order first seen; None and NaN are empty.
+
+    The byte-order mark tells Excel that the text is UTF-8.
+    """
     rows = list(rows)
     names = list(dict.fromkeys(name for row in rows for name in row))
     with (
         atomic(path) as draft,
-        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+        draft.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
     ):
         writer = csv.writer(file)
         writer.writerow(map(_guarded, names))

@@ -27,7 +27,7 @@ def load(
         cohort = _from_folders(root, classes, credit)
     else:
         cohort = table.load(root, classes or "auto", credit=credit, wall_motion=False)
-    if not classes and cohort.classes == MI_CLASSES:
+    if (not classes or classes == "auto") and cohort.classes == MI_CLASSES:
         samples = tuple(replace(s, label=_YES_NO.get(s.label or "")) for s in cohort)
         cohort = replace(cohort, samples=samples, classes=tuple(_YES_NO.values()))
     cohort = replace(cohort, name="doppler")

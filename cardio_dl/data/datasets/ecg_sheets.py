@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cardio_dl.data.cells import check_not_measured
 from cardio_dl.data.cohort import Cohort, Sample
 from cardio_dl.data.datasets import folders, table
 from cardio_dl.data.ecg_readings import read_rows
@@ -77,6 +78,7 @@ def _read_folders(root: Path) -> Cohort:
             f"{root} needs a folder of JPEG, PNG, TIFF or PDF sheets for each of two classes or "
             f"more.{inside} Set data.root to the folder that holds the class folders."
         )
+    check_not_measured(names, root)
     return folders.load(root, names, suffixes=SHEET_SUFFIXES)
 
 

@@ -12,7 +12,7 @@ from cardio_dl.io.folders import list_files
 
 def load(
     root: Path,
-    classes: Sequence[str] | None = None,
+    classes: Sequence[str] | str | None = None,
     view: str | None = None,
     credit: str = "",
     suffixes: Collection[str] | None = None,
@@ -31,7 +31,8 @@ def load(
             f"{root} has no class folders with files in them. Make one for each class, such as "
             "mi and non_mi; see docs/datasets.md."
         )
-    names = cells.read_classes(classes) if classes else cells.classes_among(folders, root)
+    listed = classes and classes != "auto"
+    names = cells.read_classes(classes) if listed else cells.classes_among(folders, root)
     labels = {folder: cells.find_label(folder, names) for folder in folders}
     for folder, label in labels.items():
         if label is None:

@@ -1,8 +1,9 @@
 """A user's own cohort: a CSV or Excel table with a row for each file."""
 
 import logging
+import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,28 +11,10 @@ from typing import Any
 
 from cardio_dl.data import cells
 from cardio_dl.data.cohort import MI_CLASSES, Cohort, Sample
-from cardio_dl.data.files import Finder
-from cardio_dl.echo.segments import SEGMENTS, View
+from cardio_dl.data.columns import Columns
+from cardio_dl.echo.segments import SEGMENTS, Segment, View
 from cardio_dl.errors import InputError
-from cardio_dl.io.tables import Row, read_rows
-
-# Each column's names. Where a table has several of them, the first is used.
-_COLUMNS = {
-    "patient": ("patient", "patient_id", "patientid", "subject", "subject_id", "case", "case_id"),
-    "file": ("file", "path", "file_path", "filepath", "file_name", "filename", "video", "image"),
-    "label": ("label", "class", "diagnosis", "mi"),
-    "view": ("view",),
-    "mask": ("mask", "mask_file", "mask_path"),
-    "cycle": ("cycle",),
-    "cycle_start": ("cycle_start", "start_frame", "first_frame"),
-    "cycle_end": ("cycle_end", "end_frame", "last_frame", "end_of_cycle"),
-    "reference_frame": ("reference_frame", "reference_image", "reference", "ed_frame"),
-    "anchors": ("anchors",),
-    "group": ("group",),
-    "fold": ("fold",),
-}
-_EXPECTED = {name for names in _COLUMNS.values() for name in names} | {*cells.SEGMENT_COLUMNS}
-_BLANK = {"", "-", "na", "n/a", "#n/a", "nan", "null"}
+from cardio_dl.io.tables import Row
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +22,7 @@ log = logging.getLogger(__name__)
 def load(
     root: Path,
     classes: Sequence[str] | str | None = None,
-    wall_label: int | None = None,
+    wall_label: int | list[int] | None = None,
     credit: str = "",
     wall_motion: bool = True,
 ) -> Cohort:
@@ -47,17 +30,19 @@ def load(
 
     For `wall_motion`, MI labels need an apical view, and `normal` beside `mi` means `non_mi`.
     """
-    rows = _rows(root)
-    columns = _columns(root, rows[0])
+    values = wall_label if isinstance(wall_label, list) else [wall_label]
+    if wall_label is not None and not (values and all(type(v) in (int, float) for v in values)):
+        raise InputError(f"data.wall_label={wall_label} must be a number, or a list such as [1,2].")
+    columns = Columns.read(root)
     if classes == "auto":
-        labels = [_filled(row[columns["label"]]) for row in rows if "label" in columns]
-        names = cells.classes_among(filter(None, labels), root)
+        labels = columns.labels()
+        names = cells.classes_among(labels, root)
         if not wall_motion and set(map(cells.class_name, labels)) - {""} == {"mi", "normal"}:
             names = ("mi", "normal")
     else:
         names = cells.read_classes(classes)
-    find = Finder(root.parent).find
-    numbered = _Reader(root, columns, names, wall_label, find, wall_motion).samples(rows)
+    reader = _Reader(root, names, wall_label, columns.finder.find, wall_motion)
+    numbered = reader.samples(columns.by_role(names))
     pairs = {(sample.group, sample.label) for sample in numbered.values() if sample.label}
     if 1 < len(pairs) == len(dict(pairs)) == len({label for _, label in pairs}):
         # Clinical tables often call the arms of a study, such as case and control, its groups.
@@ -71,53 +56,23 @@ def load(
 
 def load_inputs(table: Path) -> Cohort:
     """The files to predict for. Labels and masks are not read, and a file may be missing."""
-    table = table.absolute()
-    finder = Finder(table.parent)
+    columns = Columns.read(table)
 
     def find(typed: str) -> Path:
         try:
-            return finder.find(typed)
+            return columns.finder.find(typed)
         except InputError:
             return table.parent / typed
 
-    unread = {*_COLUMNS["label"], *_COLUMNS["mask"], *_COLUMNS["fold"], *cells.SEGMENT_COLUMNS}
-    rows = [Row(r.number, (c for c in r.items() if c[0] not in unread)) for r in _rows(table)]
-    reader = _Reader(table, _columns(table, rows[0]), (), None, find)
-    return Cohort("table", _reconciled(table, reader.samples(rows)))
-
-
-def _rows(table: Path) -> list[Row]:
-    if table.is_dir():
-        raise InputError(f"{table} is a folder. Name the table in it, or use data=folders.")
-    if not (rows := [row for row in read_rows(table, _EXPECTED) if not _is_note(row)]):
-        raise InputError(f"{table} has no rows under its header. Add one for each file.")
-    return rows
-
-
-def _columns(table: Path, row: Row) -> dict[str, str]:
-    columns = {key: n for key, names in _COLUMNS.items() for n in reversed(names) if n in row}
-    annotated = columns.keys() & {"label", "mask"} or row.keys() & cells.SEGMENT_COLUMNS.keys()
-    for needed in ("file", "patient") if annotated else ("file",):
-        if needed not in columns:
-            raise InputError(
-                f"{table} has no column `{needed}` (it has {', '.join(row)}). Add or rename one."
-            )
-    return columns
-
-
-def _is_note(row: Row) -> bool:
-    """A footnote: a lone first cell that starts with a mark or holds a sentence, not a file."""
-    first, *others = row.values()
-    is_text = re.match(r"[*#†]|\S+\s+\S+\s+\S", first) and not re.search(r"\.\w+$", first)
-    return bool(is_text and others and not any(others))
+    numbered = _Reader(table, (), None, find).samples(columns.by_role(()))
+    return Cohort("table", _reconciled(table, numbered))
 
 
 @dataclass
 class _Reader:
     table: Path
-    columns: dict[str, str]
     classes: tuple[str, ...]
-    wall_label: int | None
+    wall_label: int | list[int] | None
     find: Callable[[str], Path]
     wall_motion: bool = True
 
@@ -130,18 +85,20 @@ class _Reader:
         return numbered
 
     def sample(self, row: Row) -> Sample:
-        cell = defaultdict(str, {key: _filled(row[name]) for key, name in self.columns.items()})
+        cell = defaultdict(str, row)
         for needed in ("file", "patient"):
-            if needed in self.columns and not cell[needed]:
+            if row.get(needed) == "":
                 raise InputError(f"the {needed} is empty. Fill it in, or delete the row.")
+        if re.fullmatch(r"\d[.,]\d+E\+\d+", cell["patient"]):
+            raise InputError(
+                f"the patient is {cell['patient']}, a number that a spreadsheet has rounded. "
+                "Format the column as text, and enter the ids again."
+            )
         path = self.find(cell["file"])
-        name = path.relative_to(self.table.parent) if self.table.parent in path.parents else path
-        infarcted = {
-            segment.key: cells.read_infarcted(row[column], segment)
-            for column, segment in cells.SEGMENT_COLUMNS.items()
-            if _filled(row.get(column, ""))
-        }
-        view = self._view(cell, infarcted)
+        elsewhere = path.is_absolute() and self.table.parent.absolute() not in path.parents
+        name = path if elsewhere else Path(os.path.relpath(path, self.table.parent))
+        infarcted = {s.key: cells.read_infarcted(row[s.key], s) for s in Segment if row.get(s.key)}
+        view = self._view(row, infarcted)
         shown = [segment.key for known in View if known == view for segment in SEGMENTS[known]]
         segments = {key: infarcted[key] for key in shown if key in infarcted}
 
@@ -166,17 +123,18 @@ class _Reader:
             extras=extras,
         )
 
-    def _view(self, cell: dict[str, str], infarcted: dict[str, bool]) -> str | None:
+    def _view(self, row: Row, infarcted: dict[str, bool]) -> str | None:
+        text = row.get("view", "")
         if not self.wall_motion or self.classes != MI_CLASSES:
-            return cells.find_view(cell["view"]) or cells.class_name(cell["view"]) or None
-        if cell["view"]:
-            return cells.read_view(cell["view"])
+            return cells.find_view(text) or cells.class_name(text) or None
+        if text:
+            return cells.read_view(text)
         views = [v.value for v in View if any(s.key in infarcted for s in SEGMENTS[v])]
         if len(views) == 1:
             return views[0]
-        if not (views or cell["label"] or cell["mask"]):
+        if not (views or row.get("label") or row.get("mask")):
             return None
-        if views or "view" in self.columns:
+        if views or "view" in row:
             raise InputError("the view is not given. Write A4C or A2C in a column `view`.")
         return View.A4C.value
 
@@ -197,10 +155,6 @@ class _Reader:
         return label
 
 
-def _filled(text: str) -> str:
-    return "" if cells.plain(text) in _BLANK else text
-
-
 def _cycle(cell: dict[str, str]) -> tuple[int, int] | None:
     if not cell["cycle"]:
         start = cell["cycle_start"] or (cell["cycle_end"] and cell["reference_frame"])
@@ -209,19 +163,25 @@ def _cycle(cell: dict[str, str]) -> tuple[int, int] | None:
         raise InputError(
             f"the cycle is {cell['cycle']!r}. Write its first and last frame, as in `3 to 21`."
         )
+    for end, name in zip(ends.groups(), ("cycle_start", "cycle_end")):
+        if cell[name] and cells.read_whole(cell[name], f"`{name}`", 1) != int(end):
+            raise InputError(
+                f"`cycle` is {cell['cycle']!r}, but `{name}` is {cell[name]!r}. Correct one."
+            )
     return cells.read_cycle(*ends.groups())
 
 
 def _reconciled(table: Path, numbered: dict[int, Sample]) -> tuple[Sample, ...]:
-    """Check rows against each other, and give each patient one spelling."""
+    """Check rows against each other, and give each patient and group one spelling."""
     rows_of: dict[str, dict[int, Sample]] = defaultdict(dict)
     row_of: dict[Path, int] = {}
     spelling: dict[str, str] = {}
     for number, sample in numbered.items():
-        key = cells.plain(sample.patient)
+        key = cells.key(sample.patient)
         spelling.setdefault(key, sample.patient)
         with cells.at_row(table, number):
-            if (first := row_of.setdefault(sample.path, number)) != number:
+            file = sample.path.parent.resolve() / sample.path.name
+            if (first := row_of.setdefault(file, number)) != number:
                 raise InputError(f"{sample.id} is also in row {first}. Delete one of them.")
             for earlier, other in rows_of[key].items():
                 if conflict := _conflict(sample, other):
@@ -233,19 +193,28 @@ def _reconciled(table: Path, numbered: dict[int, Sample]) -> tuple[Sample, ...]:
             rows_of[key][number] = sample
 
     # 7 may be 007 after a spreadsheet dropped its zeros. They stay two patients, in one fold.
-    alike = defaultdict(list)
-    for key in spelling:
-        alike[_unpadded(key)].append(key)
-    samples = []
+    alike = Counter(map(_unpadded, spelling))
+    shared = {key: f"patient {key}" for key, count in alike.items() if count > 1}
+    groups: dict[str, str] = {}
     for sample in numbered.values():
-        key = cells.plain(sample.patient)
-        padded = f"patient {_unpadded(key)}" if len(alike[_unpadded(key)]) > 1 else None
-        samples.append(replace(sample, patient=spelling[key], group=sample.group or padded))
-    return tuple(samples)
+        if sample.group:
+            group = groups.setdefault(_unpadded(sample.group), sample.group)
+            if _unpadded(sample.patient) in shared:
+                shared[_unpadded(sample.patient)] = group
+    return tuple(
+        replace(
+            sample,
+            patient=spelling[cells.key(sample.patient)],
+            group=groups[_unpadded(sample.group)]
+            if sample.group
+            else shared.get(_unpadded(sample.patient)),
+        )
+        for sample in numbered.values()
+    )
 
 
-def _unpadded(patient: str) -> str:
-    return re.sub(r"(?<!\d)0+(?=\d)", "", patient)
+def _unpadded(name: str) -> str:
+    return re.sub(r"(?<!\d)0+(?=\d)", "", cells.key(name))
 
 
 def _claims(sample: Sample) -> tuple[object, ...]:
