@@ -15,7 +15,8 @@ def read_masks(sample: Sample) -> np.ndarray:
     """The wall, bool (frames, height, width), on the mask's own grid.
 
     That grid covers the whole frame, and may be stretched. Where a file marks several structures,
-    `sample.extras["wall_label"]` is the wall's value.
+    `sample.extras["wall_label"]` is the wall's value, or a list of its values. A frame without
+    wall is one that nobody drew: see `drawn_masks`.
     """
     if sample.mask is None:
         raise InputError(f"{sample.path} has no reference mask. Give it one, or leave it out.")
@@ -35,16 +36,30 @@ def read_masks(sample: Sample) -> np.ndarray:
             "of its frames, as (frames, height, width)."
         )
     if (label := sample.extras.get("wall_label")) is not None:
-        if not (wall := values == label).any():
+        wall = np.isin(values, label)
+    else:
+        values = np.nan_to_num(values)
+        if (top := values.max()) > 1 and ((values != 0) & (values != top)).any():
+            raise InputError(
+                f"{sample.mask} has {len(np.unique(values))} different values. "
+                "Save the wall alone, or give its value as data.wall_label."
+            )
+        wall = values > min(top, 1) / 2
+    if not wall.any():
+        if label is not None and values.any():
             raise InputError(f"{sample.mask} has no pixel of {label}. Check data.wall_label.")
-        return wall
-    top = values.max()
-    if top > 1 and ((values != 0) & (values != top)).any():
         raise InputError(
-            f"{sample.mask} has {len(np.unique(values))} different values. "
-            "Save the wall alone, or give its value as data.wall_label."
+            f"{sample.mask} has nothing drawn in it. Draw the wall in at least one frame, or leave "
+            "this mask out."
         )
-    return values > min(top, 1) / 2
+    return wall
+
+
+def drawn_masks(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """The places in the file of the masks that are drawn, and those. The rest are unlabelled."""
+    masks = read_masks(sample)
+    drawn = np.flatnonzero(masks.any((1, 2)))
+    return drawn, masks[drawn]
 
 
 def _pick(path: Path, names: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Frames paired with their reference walls, as segmenters train on them."""
+"""Drawn frames paired with their reference walls, as segmenters train on them."""
 
 import tempfile
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cardio_dl.data.cohort import Cohort, Sample
-from cardio_dl.data.masks import read_masks
+from cardio_dl.data.masks import drawn_masks, read_masks
 from cardio_dl.data.memo import remember
 from cardio_dl.data.scans import read_scan
 from cardio_dl.echo.sector import SCAN_SIZE, Scan
@@ -60,9 +60,9 @@ def wall_frames(
     """
 
     def paired(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-        scan = read_scan(sample.path)
-        walls = masks_in_scan(read_masks(sample), scan)
-        return np.stack([scan.frames[cycle_frames(sample, scan)], walls], 1), box_of(scan, walls)
+        scan, (drawn, masks) = read_scan(sample.path), drawn_masks(sample)
+        frames, walls = scan.frames[cycle_frames(sample, scan)[drawn]], masks_in_scan(masks, scan)
+        return np.stack([frames, walls], 1), box_of(scan, walls)
 
     boxes = []
     scratch.mkdir(parents=True, exist_ok=True)

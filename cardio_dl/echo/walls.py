@@ -56,11 +56,14 @@ def masks_in_scan(masks: np.ndarray, scan: Scan) -> np.ndarray:
 def overlap(found: np.ndarray, reference: np.ndarray, scan: Scan, view: View) -> dict[str, float]:
     """IoU and Dice of boolean masks, for the wall and for each segment, averaged over frames.
 
-    A pixel belongs to the segment of the reference wall that lies nearest to it.
+    Frames whose reference is not drawn are left out. A pixel belongs to the segment of the
+    reference wall that lies nearest to it.
     """
     to_scan = np.linalg.inv(scan.to_grid(reference.shape[1:]))
     ious: dict[str, list[float]] = {}
     for ours, theirs, square in zip(found, reference, masks_in_scan(reference, scan)):
+        if not theirs.any():
+            continue
         rows, columns = np.nonzero(ours | theirs)
         agreed = (ours & theirs)[rows, columns]
         regions = {"": np.ones(len(rows), bool)}

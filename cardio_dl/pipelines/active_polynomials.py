@@ -3,19 +3,21 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import ClassVar
 
 import cv2
 import numpy as np
 
 from cardio_dl.data.beats import one_beat
 from cardio_dl.data.cohort import Cohort, Sample
-from cardio_dl.data.masks import read_masks
+from cardio_dl.data.masks import drawn_masks
 from cardio_dl.data.memo import remember
 from cardio_dl.data.scans import read_scan
 from cardio_dl.data.wall_frames import check_recordings, cycle_frames
 from cardio_dl.echo import motion
 from cardio_dl.echo.active_polynomials import Stages, border_distance, trace
-from cardio_dl.echo.contour import APEX
+from cardio_dl.echo.anchors import follow_anchors
+from cardio_dl.echo.contour import APEX, trace_wall
 from cardio_dl.echo.sector import SCAN_SIZE, Scan
 from cardio_dl.echo.walls import masks_in_scan
 from cardio_dl.errors import InputError, Rejected
@@ -33,8 +35,10 @@ class ActivePolynomials(Pipeline):
     """Anchors in a cohort table always hold. For other samples, `anchors` says where they are from.
 
     `auto` finds them in the picture. `wall` takes them from the segmenter `wall`. `mask` takes them
-    from the first reference mask, in place of a person's three clicks, and is `auto` without one.
+    from the first drawn mask, in place of a person's three clicks, and is `auto` without one.
     """
+
+    revision: ClassVar[int] = 2
 
     anchors: str = "auto"
     wall: Segmenter | None = None
@@ -64,7 +68,14 @@ class ActivePolynomials(Pipeline):
             walls = self.wall.cycle_walls(sample)
             return walls.in_scan(motion.inner_borders(walls.maps / 255)[0, _ENDS_AND_APEX])
         if self.anchors == "mask" and sample.mask:
-            return _reference(sample, scan)[0, _ENDS_AND_APEX]
+            if not (reference := _reference(sample, scan)):
+                raise Rejected(
+                    f"No mask in {sample.mask.name} shows a wall around a cavity, with the apex "
+                    "on top, so it gives no anchors."
+                )
+            drawn, start = min(reference), cycle_frames(sample, scan)[0]
+            backwards = scan.frames[start : drawn + 1][::-1]
+            return follow_anchors(backwards, reference[drawn][_ENDS_AND_APEX])[-1]
         return None
 
     def stages(self, sample: Sample) -> tuple[Sample, Stages]:
@@ -86,35 +97,34 @@ class ActivePolynomials(Pipeline):
         beat, stages = self.stages(sample)
         return measure_borders(beat, read_scan(sample.path), stages.borders, "peak_over_gap")
 
-    def _compared(self, sample: Sample) -> tuple[np.ndarray, Stages, np.ndarray | None]:
-        """The traced frames' indices, their stages, and their reference borders, if any."""
+    def _compared(self, sample: Sample) -> tuple[np.ndarray, Stages, dict[int, np.ndarray]]:
+        """The traced frames' indices, their stages, and reference borders by place among them."""
         scan, (beat, stages) = read_scan(sample.path), self.stages(sample)
         frames = cycle_frames(beat, scan)
-        try:
-            reference = _reference(sample, scan) if sample.mask else None
-        except Rejected:
-            reference = None
-        whole_clip = reference is not None and sample.cycle is None
-        return frames, stages, reference[frames] if whole_clip else reference  # type: ignore[index]
+        drawn = _reference(sample, scan) if sample.mask else {}
+        return frames, stages, {at: drawn[n] for at, n in enumerate(frames) if n in drawn}
 
     def score(self, sample: Sample, prediction: Prediction) -> dict[str, float]:
         """`border_error`: the mean distance to the reference endocardium, in ventricle lengths."""
         _, stages, reference = self._compared(sample)
-        if reference is None:
+        if not reference:
             return {}
-        length = np.linalg.norm(motion.long_axis(reference[0]))
-        return {"border_error": float(border_distance(stages.borders, reference) / length)}
+        ours, theirs = stages.borders[[*reference]], np.stack([*reference.values()])
+        length = np.linalg.norm(motion.long_axis(theirs[0]))
+        return {"border_error": float(border_distance(ours, theirs) / length)}
 
     def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray:
         """Diastole and systole: border orange, ridges green, anchors red, reference blue."""
         frames, stages, reference = self._compared(sample)
         scan, panels = read_scan(sample.path), []
-        lines = [(reference, (70, 170, 255)), (stages.ridges, (60, 170, 90))]
-        for at in (0, motion.cavity_volume(stages.borders).argmin()):
+        for phase in (0, int(motion.cavity_volume(stages.borders).argmin())):
+            # People place a phase a frame or two from ours, and theirs has a reference to show.
+            at = next((phase + n for n in (0, -1, 1, -2, 2) if phase + n in reference), phase)
             panel = cv2.cvtColor(scan.frames[frames[at]], cv2.COLOR_GRAY2RGB)
-            for line, colour in [*lines, (stages.borders, (255, 160, 40))]:
+            lines = reference.get(at), stages.ridges[at], stages.borders[at]
+            for line, colour in zip(lines, [(70, 170, 255), (60, 170, 90), (255, 160, 40)]):
                 if line is not None:
-                    fine = (16 * line[at]).astype(np.int32)
+                    fine = (16 * line).astype(np.int32)
                     cv2.polylines(panel, [fine], False, colour, 1, cv2.LINE_AA, shift=4)
             for anchor in stages.anchors[at].round().astype(int).tolist():
                 cv2.circle(panel, anchor, 2, (255, 60, 60), cv2.FILLED, cv2.LINE_AA)
@@ -133,11 +143,19 @@ class ActivePolynomials(Pipeline):
             self.wall.load(folder / "wall")
 
 
-def _reference(sample: Sample, scan: Scan) -> np.ndarray:
-    def borders() -> dict[str, np.ndarray]:
-        return {"borders": motion.inner_borders(masks_in_scan(read_masks(sample), scan) / 255)}
+def _reference(sample: Sample, scan: Scan) -> dict[int, np.ndarray]:
+    """The endocardium in each drawn mask that shows one, by the index of its frame."""
 
-    return remember(["reference borders", sample.fingerprint()], borders)["borders"]
+    def borders() -> dict[str, np.ndarray]:
+        drawn, masks = drawn_masks(sample)
+        walls = zip(
+            cycle_frames(sample, scan)[drawn], map(trace_wall, masks_in_scan(masks, scan) / 255)
+        )
+        found = {frame: wall.inner for frame, wall in walls if wall}
+        return {"frames": np.array([*found]), "borders": np.array([*found.values()])}
+
+    arrays = remember(["drawn borders", sample.fingerprint()], borders)
+    return dict(zip(arrays["frames"].tolist(), arrays["borders"]))
 
 
 def _typed_anchors(sample: Sample, scan: Scan) -> np.ndarray:

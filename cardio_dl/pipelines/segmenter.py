@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import cv2
 import numpy as np
 
 from cardio_dl.data.cohort import Cohort, Sample
-from cardio_dl.data.masks import read_masks
+from cardio_dl.data.masks import drawn_masks, read_masks
 from cardio_dl.data.memo import remember
 from cardio_dl.data.scans import read_scan
 from cardio_dl.data.splits import inner_split
@@ -46,6 +46,8 @@ class WallRecipe(Recipe):
 @dataclass(kw_only=True)
 class Segmenter(Pipeline):
     """`model` names an `nn.Module` as `network`, with its arguments and its `recipe`."""
+
+    revision: ClassVar[int] = 2
 
     model: dict[str, Any]
 
@@ -150,14 +152,18 @@ class Segmenter(Pipeline):
 
         if not sample.mask:
             return {}
-        key = ["overlap", self.identity, sample.fingerprint()]
+        key = ["overlap", self.revision, self.identity, sample.fingerprint()]
         return {name: float(value) for name, value in remember(key, compare).items()}
 
     def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray:
+        """The first frame whose reference is drawn, or the cycle's first if there is none."""
         scan, walls = read_scan(sample.path), self.cycle_walls(sample)
-        found = warp(walls.maps[0], np.linalg.inv(walls.to_scan), (SCAN_SIZE, SCAN_SIZE))
-        reference = masks_in_scan(read_masks(sample)[:1], scan)[0] if sample.mask else None
-        return outlined(scan.frames[cycle_frames(sample, scan)[0]], found, reference)
+        at, reference = 0, None
+        if sample.mask:
+            drawn, masks = drawn_masks(sample)
+            at, reference = drawn[0], masks_in_scan(masks[:1], scan)[0]
+        found = warp(walls.maps[at], np.linalg.inv(walls.to_scan), (SCAN_SIZE, SCAN_SIZE))
+        return outlined(scan.frames[cycle_frames(sample, scan)[at]], found, reference)
 
     def save(self, folder: Path) -> None:
         (folder / "network.onnx").write_bytes(self.network.graph)
