@@ -154,5 +154,5 @@ def test_comparisons_are_paired():
     assert gap.low > 0
     assert against_worse.p_values["accuracy"] < 0.01
     assert (against_part.patients, against_part.kappa) == (50, 1)
-    assert against_part.differences["auc"] == (0, 0, 0)
+    assert against_part.differences["auc"].value == 0
     assert against_part.p_values["auc"] == 1

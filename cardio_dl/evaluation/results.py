@@ -7,9 +7,11 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from cardio_dl.evaluation.metrics import Scores, kappa, scores
 from cardio_dl.evaluation.outcomes import NO_CLASS, Outcomes
+from cardio_dl.evaluation.permutation import Tallies, p_values
 from cardio_dl.evaluation.runs import Experiment
 
 # The scores on which experiments are compared.
@@ -163,7 +165,7 @@ class Comparison:
     second: Experiment
     patients: int
     differences: dict[str, Estimate]
-    # Two-sided: twice the share of draws on the rarer side of zero.
+    # Two-sided, from a paired permutation test.
     p_values: dict[str, float]
     kappa: float
 
@@ -182,26 +184,30 @@ def compare(results: Sequence[Result], bootstrap: Bootstrap) -> Iterator[Compari
     verdicts = [_verdicts(result.experiment) for result in results]
 
     @lru_cache(maxsize=256)
-    def drawn(index: int, shared: frozenset[str]) -> Scores:
-        if shared == patients[index]:
-            return results[index].drawn
-        experiment = results[index].experiment
-        rows = tuple(row for row in experiment.rows if row["patient"] in shared)
-        return Result.of(replace(experiment, rows=rows), bootstrap).drawn
+    def among(index: int, shared: frozenset[str]) -> tuple[Scores, Tallies]:
+        result = results[index]
+        if shared != patients[index]:
+            rows = tuple(row for row in result.experiment.rows if row["patient"] in shared)
+            result = Result.of(replace(result.experiment, rows=rows), bootstrap)
+        return result.drawn, Tallies.of(result.outcomes)
 
     for (i, first), (j, second) in combinations(enumerate(results), 2):
         tasks = {(r.experiment.split, r.outcomes.classes) for r in (first, second)}
         if len(tasks) > 1 or not (shared := patients[i] & patients[j]):
             continue
-        ours, theirs = drawn(i, shared), drawn(j, shared)
-        gaps = {name: ours[name] - theirs[name] for name in ours if name in theirs}
+        (ours, one), (theirs, other) = among(i, shared), among(j, shared)
+        gaps = _estimates({name: ours[name] - theirs[name] for name in ours if name in theirs})
+        chances = p_values(one, other, gaps, bootstrap.draws, bootstrap.seed)
+        for name, gap in gaps.items():
+            support = min(one.support(name), other.support(name))
+            gaps[name] = _difference(gap, support, chances[name], counted=name != "iou")
         both = [key for key in verdicts[i] if key in verdicts[j] and first.outcomes.classes]
         yield Comparison(
             first.experiment,
             second.experiment,
             len(shared),
-            _estimates(gaps),
-            {name: _p_value(gap[1:]) for name, gap in gaps.items()},
+            gaps,
+            chances,
             kappa([verdicts[i][key] for key in both], [verdicts[j][key] for key in both]),
         )
 
@@ -212,6 +218,17 @@ def _verdicts(experiment: Experiment) -> dict[str, str]:
     return {row["patient" if single else "id"]: row.get("label") or "" for row in experiment.rows}
 
 
-def _p_value(gaps: np.ndarray) -> float:
-    rarer = min(np.count_nonzero(gaps <= 1e-12), np.count_nonzero(gaps >= -1e-12))
-    return min(1.0, 2 * (rarer + 1) / (np.count_nonzero(gaps == gaps) + 1))
+def _difference(gap: Estimate, patients: int, p: float, counted: bool) -> Estimate:
+    """A difference's bootstrap interval, widened where few patients make it too narrow."""
+    value, low, high = gap
+    if patients < 2:
+        return Estimate(value, -1.0, 1.0)
+    stretch = float(stdtrit(patients - 1, 0.975)) / 1.96 * (patients / (patients - 1)) ** 0.5
+    ends = [value + stretch * (end - value) for end in (low, high)]
+    if counted:
+        # Patients on whom one experiment alone is right may be this common, and yet not be seen.
+        unseen = 1 - 0.025 ** (1 / patients)
+        ends += [value + unseen * (end - value) for end in (-1, 1)]
+    if p > 0.05:
+        ends.append(0.0)
+    return Estimate(value, max(min(ends), -1.0), min(max(ends), 1.0))
