@@ -7,7 +7,6 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from cardio_dl.evaluation.metrics import Scores, kappa, scores
 from cardio_dl.evaluation.outcomes import NO_CLASS, Outcomes
@@ -18,6 +17,8 @@ from cardio_dl.evaluation.runs import Experiment
 COMPARED = ("auc", "accuracy", "f1", "macro_f1", "iou")
 # Draws times samples that are scored at once, few enough to stay in the CPU's cache.
 _BATCH = 100_000
+# Student's 97.5th percentile as a series in 1 / degrees of freedom. SciPy is slow to import.
+_STUDENT = (1.96, 2.372, 2.823, 2.556, 1.59, 0.733)
 
 
 class Estimate(NamedTuple):
@@ -223,7 +224,8 @@ def _difference(gap: Estimate, patients: int, p: float, counted: bool) -> Estima
     value, low, high = gap
     if patients < 2:
         return Estimate(value, -1.0, 1.0)
-    stretch = float(stdtrit(patients - 1, 0.975)) / 1.96 * (patients / (patients - 1)) ** 0.5
+    student = sum(term / (patients - 1) ** power for power, term in enumerate(_STUDENT))
+    stretch = student / _STUDENT[0] * (patients / (patients - 1)) ** 0.5
     ends = [value + stretch * (end - value) for end in (low, high)]
     if counted:
         # Patients on whom one experiment alone is right may be this common, and yet not be seen.
