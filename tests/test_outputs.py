@@ -83,12 +83,22 @@ def test_a_typo_does_not_replace_a_nights_results(run, capsys, command, old_reco
     night, table = shown(), TABLES[command]
     assert run(command, "typo.avi") == 1
     assert [row["file"] for row in read_csv(OUT / table)] == ["typo.avi"]
-    assert kept() | {"segmentations.csv": 0} == night | {"segmentations.csv": 0}
-    assert not list(OUT.glob("*.npz"))
+    masks = {name: content for name, content in shown().items() if name.endswith(".npz")}
+    assert kept() | masks | {"segmentations.csv": 0} == night | {"segmentations.csv": 0}
     assert f"Earlier results were moved to {earlier()[0]}\n" in capsys.readouterr().out
     rows = read_csv(earlier()[0] / table)
     assert [row["status"] for row in rows] == ["ok", "ok"]
     assert command == "predict" or all(Path(row["output"]).is_file() for row in rows)
+
+
+def test_a_mask_stays_until_its_own_input_is_segmented_again(run):
+    for name in ("a.gif", "b.gif"):
+        run("segment", clip(Path(name)))
+    mask = shown()["a.gif.npz"]
+    Path("a.gif").write_text("damaged")
+    run("segment", "a.gif", "b.gif")
+    assert shown().keys() == {"b.gif.npz", "segmentations.csv"}
+    assert [path.read_bytes() for path in OUT.glob("earlier/*/a.gif.npz")] == [mask]
 
 
 @both
@@ -174,13 +184,13 @@ def _killed_at(step, command, file):
 @both
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_kill_at_any_step_mixes_no_runs_and_loses_nothing(run, command):
-    old, new = clip(Path("old.gif"), frames=3), clip(Path("new.gif"), 50)
-    run(command, new)
+    run(command, new := clip(Path("a.gif"), 50))
     after = shown()
     for step in range(100):
         shutil.rmtree(OUT)
-        run(command, old)
+        run(command, clip(new, frames=3))
         before = shown()
+        clip(new, 50)
         job = multiprocessing.get_context("fork").Process(
             None, _killed_at, args=(step, command, new)
         )

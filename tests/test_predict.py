@@ -198,10 +198,10 @@ def test_segment_keeps_namesakes_and_the_users_files_apart(run, tmp_path):
     one, two = clip(tmp_path / "one/a.gif", frames=2), clip(tmp_path / "two/a.gif", frames=3)
     assert run("segment", "one", "two") == 0
     assert (frames("one_a.gif.npz"), frames("two_a.gif.npz")) == (2, 3)
-    for path, count in ((one, 2), (two, 3)):
+    for path in (one, two, one, two):
         run("segment", path)
-        assert frames("a.gif.npz") == count
-    assert len(list(tmp_path.glob("out/earlier/*/*.npz"))) == 3
+    assert (frames("a.gif.npz"), frames("a.gif (2).npz")) == (2, 3)
+    assert len(list(tmp_path.glob("out/*.npz"))) == 2
 
     (tmp_path / "out/still.png.npz").write_text("mine")
     run("segment", clip(tmp_path / "still.png", frames=1))

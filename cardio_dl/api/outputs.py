@@ -54,10 +54,14 @@ class OutputFolder:
         self._before: dict[str, Any] = {"files": {}, "answers": []}
         with suppress(FileNotFoundError, ValueError):
             self._before = read_json(self._record)
+        # A mask's name to its input. The masks of inputs that this run lacks stay where they are.
+        asked = set(map(digest, self._inputs))
+        self._sources = {n: s for n, s in self._before.get("sources", {}).items() if s not in asked}
+        self._staying = set(self._sources)
         listed = _listed_by_digest(folder, last, inputs)
         if older := {name: file_digest(folder / name) for name in listed if not self._ours(name)}:
             files = self._before["files"] | older
-            self._before = {"files": files, "answers": ["unknown"]}
+            self._before |= {"files": files, "answers": ["unknown"]}
         self.require(last)
 
     def require(self, *names: str) -> None:
@@ -70,7 +74,9 @@ class OutputFolder:
                     "written by this command. Move it, or choose another output folder."
                 )
 
-    def write(self, stem: str, suffix: str, write: Callable[[Path], object]) -> Path:
+    def write(
+        self, stem: str, suffix: str, write: Callable[[Path], object], source: Path | None = None
+    ) -> Path:
         """Have `write(draft)` make a file, and give its path to be: `a (2).npz` if `a` is taken."""
         stem = os.fsencode(stem)[:_LONGEST_STEM].decode(errors="ignore")
         name = next(
@@ -80,6 +86,8 @@ class OutputFolder:
         )
         self._drafts[name] = self.scratch / f"{len(self._drafts)}.partial"
         write(self._drafts[name])
+        if source:
+            self._sources[name] = digest(os.path.realpath(source))
         return self.folder / name
 
     def answered(self, question: object, row: Mapping[str, Any], *details: object) -> None:
@@ -100,10 +108,16 @@ class OutputFolder:
         if ours or others:
             self.earlier = self._set_aside([*ours, *others])
         files = {name: file_digest(draft) for name, draft in self._drafts.items()}
-        write_json(self._record, {"files": files, "answers": sorted(self._answers)})
+        known, masks = self._before["files"], self._before.get("sources", {})
+        record = {
+            "files": {n: known.get(n) for n in self._sources} | files,
+            "sources": self._sources,
+        }
+        write_json(self._record, record | {"answers": sorted(self._answers)})
+        remade = all(known[name] == files.get(name) for name in ours if name in masks)
         for name, draft in self._drafts.items():
             self.files.append(_move(draft, self.folder / name))
-        if self.earlier and not others and self._answers.issuperset(self._before["answers"]):
+        if self.earlier and remade and not others and self._answers >= {*self._before["answers"]}:
             for name in ours:
                 _move(self.earlier / name, self.scratch / "superseded.partial")
             _prune(self.folder, [self.earlier / name for name in ours])
@@ -134,7 +148,7 @@ class OutputFolder:
 
     def _ours(self, name: str) -> bool:
         path, content = self.folder / name, self._before["files"].get(name)
-        if not (content and path.is_file()) or path.is_symlink():
+        if not (content and path.is_file()) or path.is_symlink() or name in self._staying:
             return False
         return os.path.realpath(path) not in self._inputs and file_digest(path) == content
 
@@ -204,36 +218,17 @@ def _prune(folder: Path, gone: Iterable[Path]) -> None:
 
 
 def _listed_by_digest(folder: Path, last: str, inputs: Collection[Path]) -> list[str]:
-    """The results in a folder that has `.cardio-dl`, the record of version 0.1.
-
-    It holds a digest of each file's name, content and input. It omits what `evaluate` scored.
-    """
-    if not (record := folder / ".cardio-dl").is_file():
-        return []
-    entries = set(record.read_text("ascii", "replace").split())
-
-    def recorded(path: Path, source: Path | None = None) -> bool:
-        return path.is_file() and digest([path.name, file_digest(path), source]) in entries
-
-    tables = [p for p in sorted(folder.iterdir()) if p.suffix in (".csv", ".json", ".html")]
-    found = [
-        path
-        for path in tables
-        if path.name.startswith("segmentations") == (last == SEGMENTATIONS) and recorded(path)
+    """The results of version 0.1, whose record has a digest of each table's name and content."""
+    record = folder / ".cardio-dl"
+    entries = record.read_text("ascii", "replace").split() if record.is_file() else []
+    tables = [p for p in folder.iterdir() if p.suffix in (".csv", ".json", ".html") and entries]
+    found = [p.name for p in tables if digest([p.name, file_digest(p), None]) in entries]
+    found = [name for name in found if (name == SEGMENTATIONS) == (last == SEGMENTATIONS)]
+    suffix = ".npz" if last == SEGMENTATIONS else ".traces.csv"
+    own = [
+        n + suffix for n in result_names([*inputs]) if found and (folder / (n + suffix)).is_file()
     ]
-    named = set()
-    if last == SEGMENTATIONS:
-        named = {Path(row["output"]).name for table in found for row in read_csv(table)}
-    elif folder / "metrics.json" in found:
-        named = {"features.csv", *overlays_in(folder)}
-    elif (table := folder / "predictions.csv") in found:
-        files = [Path(row["file"]) for row in read_csv(table) if "file" in row]
-        named = {f"{name}.traces.csv" for name in result_names(files)}
-    for path in folder.glob("*.npz" if last == SEGMENTATIONS else "*.traces*.csv"):
-        sources = (source for source in inputs if source.name[:50] in path.name)
-        if path.name not in named and any(recorded(path, source) for source in sources):
-            named.add(path.name)
-    return [*sorted(n for n in named if (folder / n).is_file()), *(path.name for path in found)]
+    return [*overlays_in(folder) * ("metrics.json" in found), *own, *found]
 
 
 def overlays_in(folder: Path) -> list[str]:

@@ -48,7 +48,7 @@ def segment(
             row["output"] = None
             if packed := row.pop("wall", b""):
                 save = partial(Path.write_bytes, data=packed)
-                row["output"] = str(folder.write(name, ".npz", save))
+                row["output"] = str(folder.write(name, ".npz", save, Path(row["file"])))
             folder.answered(question, row, bytes_digest(packed))
             rows.append(row)
         folder.write("segmentations", ".csv", partial(write_csv, rows=rows))
@@ -63,7 +63,7 @@ def _find(model: Model, pack: bool, path: Path) -> dict[str, Any]:
             raise Rejected(reason)
         wall = model.pipeline.segment(path)
     except (Rejected, InputError) as error:
-        return row | failure(error, path)
+        return row | failure(error)
     origin = {"simulated": True} if model.simulated else {}
     return row | origin | {"wall": _packed(wall) if pack else wall}
 

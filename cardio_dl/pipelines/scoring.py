@@ -18,21 +18,17 @@ log = logging.getLogger(__name__)
 Row = dict[str, Any]
 
 
-def failure(error: Exception, path: Path) -> Row:
-    """The status and reason of a file on which `error` was raised."""
-    if isinstance(error, Rejected | InputError):
-        status = "rejected" if isinstance(error, Rejected) else "error"
-        return {"status": status, "reason": str(error)}
-    log.debug("Failed on %s", path, exc_info=error)
-    return {"status": "error", "reason": f"{path}: {type(error).__name__}: {error}"}
+def failure(error: Rejected | InputError) -> Row:
+    """The status and reason of a bad input. Any other error is the program's, and stops the job."""
+    return {"status": "rejected" if isinstance(error, Rejected) else "error", "reason": str(error)}
 
 
 def attempt(pipeline: Pipeline, sample: Sample) -> tuple[Row, Prediction | None]:
     """The row's status, reason, label, p_<class> and measurements, and the prediction if any."""
     try:
         prediction = pipeline.predict(sample)
-    except Exception as error:
-        return failure(error, sample.path), None
+    except (Rejected, InputError) as error:
+        return failure(error), None
     verdict = {"label": prediction.label} if prediction.probabilities else {}
     chances = {f"p_{name}": float(p) for name, p in prediction.probabilities.items()}
     return {

@@ -74,7 +74,7 @@ def _opened(logger: Settings, output: Path, **description: Any) -> Iterator[Any]
             project=logger["project"],
             entity=logger["entity"],
             mode=_mode(logger),  # type: ignore[arg-type]
-            dir=output,
+            dir=output.absolute(),
             reinit="create_new",
             settings=wandb.Settings(**_RETICENT),  # type: ignore[arg-type]
             **description,
