@@ -9,7 +9,7 @@ from PIL import Image
 
 from benchmarks.ecg_fidelity import altered, rate_errors
 from cardio_dl import api
-from cardio_dl.api.ecg_classes import add_class
+from cardio_dl.api.models import add_class
 from cardio_dl.cli.main import main
 from cardio_dl.data.datasets import ecg_phantom, ecg_sheets
 from cardio_dl.data.ecg_augment import resampled
@@ -22,7 +22,7 @@ from cardio_dl.models.twin import Twin, paper_trunk
 from cardio_dl.models.twin_training import balanced_pair_loss
 from cardio_dl.pipelines.ecg_siamese import EcgSiamese
 from cardio_dl.pipelines.ecg_traces import EcgTraces
-from cardio_dl.pipelines.store import load_model, save_model
+from cardio_dl.pipelines.store import Model, load_model
 from cardio_dl.pipelines.workspace import Workspace
 
 MENDELEY = {
@@ -148,7 +148,7 @@ def test_grad_cam_agrees_with_autograd(cohort, twin):
 
 
 def test_a_class_is_added_without_training(cohort, twin, tmp_path):
-    save_model(twin, tmp_path / "twin", cohort, None)
+    Model.of(twin, cohort, None).save(tmp_path / "twin")
     (tmp_path / "tall").mkdir()
     for number in range(3):
         rows = ecg_phantom.truth(3 + 4 * number, seed=1)[1]

@@ -1,5 +1,6 @@
 """What format 1 stored opens for good. fixtures/format1.zip says how it was made."""
 
+import sys
 import zipfile
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 import cardio_dl
 from cardio_dl.cli.evaluate import main as evaluate
+from cardio_dl.cli.main import main
 from cardio_dl.data.datasets import hmcqu_features, phantom
 from cardio_dl.data.splits import train_test
 from cardio_dl.io.storage import read_json
@@ -69,3 +71,24 @@ def test_a_split_tests_the_patients_that_it_tested(stored, tmp_path, named):
         rows = read_csv(*stored.glob(f"runs/*/*/fold{fold}/predictions.csv"))
         assert {sample.patient for sample in test} == {row["patient"] for row in rows}
     assert list(stored.glob("runs/splits/*.json")) == [split]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_clean_copy_gives_the_same_answers_and_keeps_nothing_of_patients(stored, name, tmp_path):
+    old, copy = stored / "models" / name, tmp_path / "copy"
+    assert main(["clean-model", str(old), "--out", str(copy)]) == 0
+    assert_answers_as_it_did(stored, name, copy)
+    before = read_json(old / "model.json")
+    assert read_json(copy / "model.json")["digests"] == before["digests"]
+    content = b"".join(path.read_bytes() for path in copy.rglob("*.*"))
+    assert not any(patient.encode() in content for patient in before["patients"])
+    assert b"thumbnails" not in content
+    card = (copy / "README.md").read_text("utf-8")
+    assert card.startswith((old / "README.md").read_text("utf-8"))
+    assert ("keeps training rows" in card) == any(n in name for n in ("svm", "knn", "bayes"))
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "head_bayes"])
+def test_no_shipped_head_needs_scikit_learns_private_layout(stored, name, monkeypatch):
+    monkeypatch.setitem(sys.modules, "skops.io", None)
+    assert cardio_dl.load_model(stored / "models" / name).classes

@@ -5,169 +5,156 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import yaml
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import get_scorer
+import torch
+from omegaconf import OmegaConf
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from cardio_dl.errors import InputError
-from cardio_dl.models import search, sweeps
-from cardio_dl.models.estimators import Recipe
-from cardio_dl.models.heads import Head, fit_head
+from cardio_dl.heads import estimators, fit_head, scorers, search
+from cardio_dl.heads.cnn1d import Cnn1d
+from cardio_dl.heads.head import Head
 
-HEADS = ["lr", "svm", "dt", "rf", "knn", "threshold", "cnn1d"]
+HEADS = ["lr", "svm", "pca_svm", "dt", "rf", "knn", "threshold", "cnn1d"]
 SHORT = {
-    "rf": {"n_estimators": [2, 5], "criterion": "gini"},
-    "cnn1d": {"filters": [4, 8], "kernel": [3, 15], "learning_rate": [0.1, 0.01], "epochs": [2, 8]},
+    "rf": {"n_estimators": [2, 5]},
+    "svm": {"C": [1, 10], "gamma": [0.1, 0.01]},
+    "knn": {"n_neighbors": [5, 30]},
+    "cnn1d": {"kernel": [3, 15], "epochs": 20},
 }
+MI = ("mi", "non_mi")
 
 
 def spec(name, **changes):
-    """The shipped head, with the two long grids cut short."""
-    found = yaml.safe_load((Path(__file__).parents[1] / f"conf/head/{name}.yaml").read_text())
-    if name in SHORT:
-        found["grid"] |= SHORT[name]
-    return found | changes
+    """The shipped head, with the long grids cut short."""
+    found = OmegaConf.to_container(
+        OmegaConf.load(Path(__file__).parents[1] / f"conf/head/{name}.yaml")
+    )
+    return found | {"grid": SHORT.get(name, found["grid"])} | changes
 
 
-def cohort(count, classes=("mi", "non_mi"), features=6, gap=0.15, seed=0):
+def cohort(count, classes=MI, features=6, gap=0.15, seed=0):
+    """Features, labels, patients and classes."""
     targets = np.arange(count) % len(classes)
     values = np.random.default_rng(seed).normal(0.3, 0.1, (count, features))
     labels = np.array(classes)[targets]
-    return values + gap * targets[:, None], labels, [f"p{row}" for row in range(count)]
+    return values + gap * targets[:, None], labels, [f"p{row}" for row in range(count)], classes
 
 
-def split(count, **options):
-    features, labels, _ = cohort(count + 12, **options)
-    targets = np.unique(labels, return_inverse=True)[1]
-    return sweeps.Split(features[12:], targets[12:], features[:12], targets[:12])
+def reloaded(head, folder):
+    head.save(folder)
+    return Head.load(folder)
 
 
 @pytest.mark.parametrize("name", HEADS)
 def test_a_head_learns_and_survives_saving(name, tmp_path):
-    features, labels, patients = cohort(40, gap=0.3)
+    features, *rest = cohort(40, gap=0.3)
     features[3, 2] = np.nan
-    head = fit_head(spec(name), features, labels, patients, seed=0)
-    unseen, truth, _ = cohort(60, gap=0.3, seed=1)
+    head = fit_head(spec(name), features, *rest, seed=0)
+    unseen, truth, *_ = cohort(60, gap=0.3, seed=1)
     probabilities = head.probabilities(unseen)
     assert np.mean(np.array(head.classes)[probabilities.argmax(axis=1)] == truth) > 0.8
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
 
-    head.save(tmp_path)
-    loaded = Head.load(tmp_path)
-    np.testing.assert_array_equal(loaded.probabilities(unseen), probabilities)
+    loaded = reloaded(head, tmp_path)
+    np.testing.assert_allclose(loaded.probabilities(unseen), probabilities)
     assert (loaded.chosen, loaded.inner_score) == (head.chosen, head.inner_score)
+    assert {path.suffix for path in tmp_path.iterdir()} == {".json"}
+    assert loaded.keeps_rows == (name in ("svm", "pca_svm", "knn"))
 
 
 @pytest.mark.parametrize("name", HEADS)
 @pytest.mark.parametrize("count", [2, 5])
 def test_tiny_cohorts_are_fitted(name, count):
-    features, labels, patients = cohort(count)
-    head = fit_head(spec(name), features, labels, patients, seed=0)
-    assert np.isfinite(head.probabilities(features)).all()
+    head = fit_head(spec(name), *cohort(count), seed=0)
+    assert np.isfinite(head.probabilities(cohort(3)[0])).all()
     assert np.isnan(head.inner_score) == (count == 2)
 
 
-@pytest.mark.parametrize("name", ["svm", "dt", "rf", "knn"])
-@pytest.mark.parametrize("classes", [("a", "b"), ("a", "b", "c")])
-def test_a_sweep_gives_what_fitting_each_candidate_gives(name, classes):
-    recipe = Recipe.from_spec(spec(name), seed=3)
-    splits = [split(25, classes=classes, features=6 if len(classes) == 2 else 30, gap=0.05)]
-    splits[0].valid[0] = splits[0].train[0]
-    if name == "knn":  # Brute force puts a copy at a rounding error's distance, and not at zero.
-        splits[0].valid[0] = splits[0].train[0] = 0.25
-    (fast,), (slow,) = sweeps.candidate_scores(recipe, splits), sweeps.fit_each(recipe, splits)
-    np.testing.assert_allclose(fast, slow, atol=1e-9)
+STUMP = {"_target_": "sklearn.tree.DecisionTreeClassifier", "max_depth": 1}
+PCA = {"estimator": "sklearn.decomposition.PCA", "params": {"n_components": 3}}
 
 
-def test_networks_trained_together_match_networks_trained_alone():
-    grid = {"filters": [4], "kernel": [3, 15], "learning_rate": [0.01, 0.001], "epochs": [1, 3]}
-    recipe = Recipe.from_spec(spec("cnn1d", grid=grid), seed=3)
-    splits = [split(32), split(40, seed=1), split(43, seed=2)]
-    for fast, slow in zip(sweeps.candidate_scores(recipe, splits), sweeps.fit_each(recipe, splits)):
-        np.testing.assert_allclose(fast, slow, atol=1e-5)
-        assert len(np.unique(fast.round(5), axis=0)) == 8
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("classes", [MI, ("a", "b", "c", "d")])
+@pytest.mark.parametrize(
+    ("estimator", "more", "kind"),
+    [
+        ("linear_model.LogisticRegression", {}, "logistic"),
+        ("tree.DecisionTreeClassifier", {"params": {"class_weight": "balanced"}}, "forest"),
+        ("ensemble.RandomForestClassifier", {"params": {"n_estimators": 9}}, "forest"),
+        ("ensemble.ExtraTreesClassifier", {"params": {"n_estimators": 9}}, "forest"),
+        ("svm.SVC", {}, "support_vectors"),
+        ("svm.SVC", {"params": {"kernel": "linear"}}, "support_vectors"),
+        ("svm.SVC", {"transform": PCA}, "support_vectors"),
+        ("svm.SVC", {"params": {"kernel": "poly"}}, "refitted"),
+        ("neural_network.MLPClassifier", {"params": {"hidden_layer_sizes": [8, 8]}}, "refitted"),
+        ("ensemble.HistGradientBoostingClassifier", {"params": {"max_iter": 5}}, "refitted"),
+        ("ensemble.AdaBoostClassifier", {"params": {"estimator": STUMP}}, "refitted"),
+        ("linear_model.RidgeClassifier", {"transform": PCA}, "refitted"),
+    ],
+)
+def test_a_saved_head_scores_as_scikit_learn_does(estimator, more, kind, classes, tmp_path):
+    settings = {"estimator": f"sklearn.{estimator}", "inner_folds": 2} | more
+    features, labels, *rest = cohort(81, classes, gap=0.05)
+    head = reloaded(fit_head(settings, features, labels, *rest, seed=3), tmp_path)
+    steps = estimators.build(search.HeadSettings(**settings).pipeline({}), 3, trusted=True)
+    peer = make_pipeline(StandardScaler(), steps).fit(features, labels)
+    unseen = cohort(50, classes, gap=0.05, seed=1)[0]
+    assert head.scorer.kind == kind
+    np.testing.assert_allclose(
+        head.scorer.scores(head.scaling(unseen)), scorers.estimator_scores(peer, unseen), atol=1e-6
+    )
 
 
 @pytest.mark.parametrize(("features", "kernel"), [(6, 3), (6, 15), (12, 5), (7, 5)])
-def test_the_network_is_an_ordinary_cnn_trained_by_ordinary_adam(features, kernel):
-    import torch
-    from torch import nn
-
-    from cardio_dl.models.cnn1d import Cnn1d
-    from cardio_dl.models.cnn1d_training import Cnn1dClassifier
-
-    start = Cnn1d(features, 2, filters=8, kernel=kernel)
-    flat = features // 4 * 4
-    one, two = nn.Conv1d(1, 8, kernel, padding="same"), nn.Conv1d(8, 4, kernel, padding="same")
-    hidden, last = nn.Linear(flat, (flat + 2) // 2), nn.Linear((flat + 2) // 2, 2)
-    parts = start.weights.detach()[0].split(start.sizes)
-    with torch.no_grad():
-        for conv, taps, matrix in zip((one, two), start.taps, parts[::2]):
-            first = (kernel - taps) // 2
-            conv.weight[..., first : first + taps] = matrix.view(taps, -1, len(conv.bias)).permute(
-                2, 1, 0
-            )
-        for dense, matrix in zip((hidden, last), parts[4::2]):
-            dense.weight[:] = matrix.view(dense.in_features, -1).T
-        for layer in (one, two, hidden, last):
-            layer.bias.zero_()
-
-    def peer(x):
-        x = two(pool(one(x[:, None]).relu()))
-        return last(hidden(pool(x.relu()).transpose(1, 2).flatten(1)).relu())
-
-    pool = nn.MaxPool1d(2)
-    train, targets, valid, _ = split(20, features=features)
-    adam = torch.optim.Adam(nn.ModuleList([one, two, hidden, last]).parameters(), 0.01, eps=1e-7)
-    for _ in range(5):
-        adam.zero_grad()
-        logits = peer(torch.tensor(train).float())
-        nn.functional.cross_entropy(logits, torch.tensor(targets)).backward()
-        adam.step()
-
-    ours = Cnn1dClassifier(kernel=kernel, epochs=5).fit(train, targets).predict_proba(valid)
-    expected = peer(torch.tensor(valid).float()).softmax(dim=1).detach()
-    np.testing.assert_allclose(ours, expected, atol=1e-4)
+def test_the_stored_cnn_agrees_with_torch(features, kernel):
+    torch.manual_seed(0)
+    network, rows = Cnn1d(features, 3, 8, kernel), torch.randn(20, features)
+    for weight in network.parameters():
+        torch.nn.init.normal_(weight, std=0.5)
+    expected = network(rows).softmax(1).detach()
+    np.testing.assert_allclose(network.as_numbers().scores(rows.numpy()), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("scoring", ["f1", "f1_macro", "accuracy", "balanced_accuracy", "roc_auc"])
-def test_the_winner_and_its_verdicts_are_those_of_grid_search_cv(scoring):
-    features, labels, patients = cohort(50, classes=("healthy", "mi"), gap=0.06)
-    grid = {"C": [0.1, 1, 100], "gamma": [1.0, 0.01]}
-    head = fit_head(spec("svm", grid=grid, scoring=scoring), features, labels, patients, seed=0)
-    targets = (labels == "mi").astype(int)
+@pytest.mark.parametrize("classes", [("mitral", "normal"), ("severe", "mild")])
+def test_a_head_is_tuned_and_scored_for_the_first_class(classes):
+    features, _, patients, _ = cohort(90, gap=0)
+    positive = np.arange(90) % 4 == 0
+    features[positive] += 0.06
+    labels, grid = np.where(positive, *classes), {"C": [0.1, 1, 100], "gamma": [1.0, 0.01]}
+    head = fit_head(spec("svm", grid=grid), features, labels, patients, classes, seed=0)
     peer = GridSearchCV(
         make_pipeline(StandardScaler(), SVC()),
         {f"svc__{name}": values for name, values in grid.items()},
-        scoring=get_scorer(scoring),
-        cv=search.inner_folds(targets, patients, 5, seed=0),
-    ).fit(features, targets)
+        scoring=make_scorer(f1_score, pos_label=classes[0], zero_division=0),
+        cv=search.inner_folds((~positive).astype(int), patients, 5, seed=0),
+    ).fit(features, labels)
     assert {f"svc__{name}": value for name, value in head.chosen.items()} == peer.best_params_
-    unseen = cohort(100, gap=0.06, seed=1)[0]
-    np.testing.assert_array_equal(head.probabilities(unseen).argmax(axis=1), peer.predict(unseen))
+    assert head.inner_score == pytest.approx(peer.best_score_)
 
 
-@pytest.mark.parametrize("classes", [("mi", "non_mi"), ("abnormal", "mi", "normal")])
-def test_plain_numbers_reproduce_logistic_regression(classes):
-    features, labels, patients = cohort(45, classes)
-    head = fit_head(spec("lr", grid=None), features, labels, patients, seed=0)
-    peer = make_pipeline(StandardScaler(), LogisticRegression()).fit(features, labels)
-    np.testing.assert_allclose(head.probabilities(features), peer.predict_proba(features))
+@pytest.mark.parametrize("scoring", ["f2", "f1_macro", "accuracy", "roc_auc", "neg_log_loss"])
+@pytest.mark.parametrize("classes", [MI, ("a", "b", "c")])
+def test_each_score_prefers_the_candidate_that_can_learn(scoring, classes):
+    settings = spec("dt", grid={"min_samples_leaf": [100, 4]}, scoring=scoring)
+    head = fit_head(settings, *cohort(60, classes, gap=0.5), seed=0)
+    assert head.chosen == {"min_samples_leaf": 4}
 
 
-@pytest.mark.parametrize(("name", "unused"), [("lr", "sklearn scipy torch"), ("dt", "torch")])
-def test_a_saved_head_imports_only_what_it_needs(name, unused, tmp_path):
-    fit_head(spec(name), *cohort(20), seed=0).save(tmp_path)
+@pytest.mark.parametrize("name", ["lr", "rf", "svm", "cnn1d"])
+def test_a_saved_head_needs_only_numpy(name, tmp_path):
+    fit_head(spec(name, grid=None), *cohort(20), seed=0).save(tmp_path)
     script = (
-        "import sys, pathlib; from cardio_dl.models.heads import Head\n"
+        "import sys, pathlib; from cardio_dl.heads.head import Head\n"
         "Head.load(pathlib.Path(sys.argv[1])).probabilities([[0.3] * 6])\n"
-        "assert not set(sys.argv[2:]) & set(sys.modules)"
+        "assert not {'sklearn', 'scipy', 'torch'} & set(sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", script, tmp_path, *unused.split()], check=True)
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
 
 
 def test_inner_folds_keep_patients_whole_and_classes_even():
@@ -192,9 +179,10 @@ def test_a_feature_equal_to_the_threshold_is_not_below_it():
         ("svm", {"estimator": "sklearn.svm.Nothing"}, "Cannot build"),
         ("svm", {"grid": {"depth": [1]}}, "Cannot build"),
         ("svm", {"grid": {"C": [-1]}}, "cannot be fitted"),
-        ("svm", {"grid": {"C": []}}, "empty axis"),
+        ("svm", {"grid": {"C": []}}, "non-empty"),
         ("svm", {"scoring": "luck"}, "unknown"),
-        ("svm", {"gird": {}}, "gird"),
+        ("svm", {"scoring": "neg_log_loss"}, "predict_proba"),
+        ("svm", {"gird": {}}, "head.gird. Did you mean grid"),
         ("dt", {"grid": {"criterion": ["luck"]}}, "cannot be fitted"),
         ("cnn1d", {"grid": {"kernel": [4]}}, "odd kernel"),
     ],
@@ -209,14 +197,28 @@ def test_one_class_is_refused():
         fit_head(spec("lr"), *cohort(10, classes=("mi",)), seed=0)
 
 
-def test_loading_refuses_unknown_kinds_and_untrusted_types(tmp_path):
-    import skops.io
+class Dim(ClassifierMixin, BaseEstimator):
+    def fit(self, features, targets):
+        self.classes_ = np.unique(targets)
+        return self
 
-    fit_head(spec("dt"), *cohort(10), seed=0).save(tmp_path)
-    skops.io.dump(Recipe.from_spec(spec("dt"), 0), tmp_path / "estimator.skops")
-    with pytest.raises(InputError, match="Untrusted"):
+    def predict(self, features):
+        return (features.mean(axis=1) > 0).astype(int)
+
+
+def test_a_users_own_classifier_loads_only_where_its_module_is_imported(tmp_path, monkeypatch):
+    head = reloaded(fit_head({"estimator": f"{__name__}.Dim"}, *cohort(20), seed=0), tmp_path)
+    assert head.probabilities([[0] * 6, [1] * 6]).argmax(axis=1).tolist() == [0, 1]
+    monkeypatch.delitem(sys.modules, __name__)
+    with pytest.raises(InputError, match="runs no code"):
         Head.load(tmp_path)
-    saved = json.loads((tmp_path / "head.json").read_text())
-    (tmp_path / "head.json").write_text(json.dumps(saved | {"kind": "pathlib:Path"}))
-    with pytest.raises(InputError, match="no usable head"):
+
+
+@pytest.mark.parametrize("change", [{"_target_": "pathlib.Path"}, {"memory": "pickles"}])
+def test_a_saved_head_can_name_nothing_but_a_plain_estimator(tmp_path, change):
+    fit_head(spec("knn"), *cohort(10), seed=0).save(tmp_path)
+    saved = json.loads((tmp_path / "numbers.json").read_text())
+    saved["settings"] |= change
+    (tmp_path / "numbers.json").write_text(json.dumps(saved))
+    with pytest.raises(ValueError, match="not a plain scikit-learn estimator"):
         Head.load(tmp_path)

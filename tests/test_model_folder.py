@@ -12,7 +12,7 @@ from cardio_dl.errors import InputError
 from cardio_dl.io.storage import file_digest, read_json
 from cardio_dl.models.onnx import Network
 from cardio_dl.pipelines.base import build
-from cardio_dl.pipelines.store import load_model, save_model
+from cardio_dl.pipelines.store import Model, load_model
 
 RECIPE = {"epochs": 1, "size": 64, "batch_size": 2, "learning_rate": 0.1}
 
@@ -28,7 +28,7 @@ def graph(**weights):
 def folder(tmp_path):
     segmenter = build({"kind": "segmenter", "model": {"network": "lab.Net", "recipe": RECIPE}})
     segmenter.network = Network(graph(float_data=[1.0]))
-    save_model(segmenter, tmp_path / "model", Cohort("nobody", ()), None)
+    Model.of(segmenter, Cohort("nobody", ()), None).save(tmp_path / "model")
     return tmp_path / "model"
 
 
@@ -59,7 +59,7 @@ DAMAGE = {
     "a list": (lambda f: (f / "model.json").write_text("[]"), "damaged"),
     "swapped classes": (lambda f: rewrite(f, True, classes=["non_mi", "mi"]), "model.json is not"),
     "unlisted files": (lambda f: rewrite(f, files={}), "was not saved with it"),
-    "newer": (lambda f: rewrite(f, True, format=2), "newer format 2. Upgrade"),
+    "newer": (lambda f: rewrite(f, True, format=3), "newer format 3. Upgrade"),
     "a foreign class": (lambda f: rewrite(f, pipeline={"kind": "os.system"}), "no pipeline of"),
     "a parent's file": (lambda f: rewrite(f, files={"../other": ""}), "outside it"),
     "a full path": (lambda f: rewrite(f, files={str(f.parent / "other"): ""}), "outside it"),

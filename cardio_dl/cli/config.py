@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from cardio_dl.cli.process import prepare_process, said, short_errors
-from cardio_dl.cli.settings import leaves, suggestion
-from cardio_dl.errors import InputError
+from cardio_dl.cli.settings import leaves
+from cardio_dl.errors import InputError, suggestion
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries conf/ inside the package; a checkout has it alongside.

@@ -117,9 +117,9 @@ def _experiments(
         raise InputError("Give runs= or model=, not both.")
     if "data" not in settings:
         raise InputError("model= needs a cohort, as in data=table data.root=FILE.")
+    from cardio_dl.api.outside import score_outside
     from cardio_dl.data.datasets import load_cohort
     from cardio_dl.data.memo import remembering
-    from cardio_dl.evaluation.outside import score_outside
     from cardio_dl.pipelines.store import load_model
 
     model = load_model(settings["saved_model"])

@@ -57,6 +57,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--name", required=True, help="the new class")
     add("--model", required=True, metavar="FOLDER", help="a model of the ecg_siamese experiment")
     add("--out", required=True, type=Path, metavar="DIR", help="a new folder for the new model")
+    summary = "copy a model without the patients' ids and pictures that version 0.1 kept in it"
+    add = commands.add_parser("clean-model", help=summary, description=summary).add_argument
+    add("model", metavar="MODEL", help="the folder of a model or of a run")
+    add("--out", required=True, type=Path, metavar="DIR", help="a new folder for the copy")
     for name, summary in _HYDRA.items():
         commands.add_parser(name, help=summary)
     return parser
@@ -93,10 +97,11 @@ def _run(command: str, options: dict[str, Any]) -> int:
     from cardio_dl import api
 
     out = options["out"]
-    if command == "add-class":
-        from cardio_dl.api.ecg_classes import add_class
+    if command in ("add-class", "clean-model"):
+        from cardio_dl.api.models import add_class, clean_model
 
-        _say(f"The model in {out} knows: {', '.join(add_class(**options).classes)}.")
+        model = add_class(**options) if command == "add-class" else clean_model(**options)
+        _say(f"Wrote {out}, a model of: {', '.join(model.classes)}.")
         return 0
     rows = api.predict(**options) if command == "predict" else api.segment(**options)
     _summarise(rows)

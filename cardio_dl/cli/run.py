@@ -25,7 +25,7 @@ from cardio_dl.io.storage import atomic, clear_drafts, digest, file_digest, read
 from cardio_dl.io.tables import write_csv
 from cardio_dl.pipelines.base import Pipeline, build
 from cardio_dl.pipelines.scoring import score_cohort
-from cardio_dl.pipelines.store import load_model, save_model
+from cardio_dl.pipelines.store import TRAINING_PATIENTS, Model, load_model
 from cardio_dl.pipelines.workspace import Workspace
 from cardio_dl.report import dashboard
 
@@ -150,7 +150,10 @@ def _train(fold: _Fold, config: dict[str, Any], workspace: Workspace) -> None:
     for part in fold.pipeline.parts():
         part.check(fold.cohort)
     pipeline, score = workspace.fitted(fold.pipeline, fold.train)
-    save_model(pipeline, folder / "model", fold.train, score)
+    Model.of(pipeline, fold.train, score).save(folder / "model")
+    write_json(
+        folder / TRAINING_PATIENTS, {fold.train.name: sorted({s.patient for s in fold.train})}
+    )
     rows = score_cohort(load_model(folder / "model").pipeline, fold.test, folder)
     scores = summarise(rows, classes) if rows else {}
     if "patient_accuracy" in scores:

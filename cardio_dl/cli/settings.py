@@ -1,6 +1,5 @@
 """Mistyped settings, caught before any work by comparing them with the defaults."""
 
-import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -18,17 +17,6 @@ def leaves(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
             yield from leaves(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, by whole name or last part, or nothing."""
-    known = sorted(known, key=len)
-    last = word.rpartition(".")[2]
-    close = [name for name in known if name.rpartition(".")[2] == last]
-    close += difflib.get_close_matches(word, known, 1, 0.8)
-    for part in difflib.get_close_matches(last, [name.rpartition(".")[2] for name in known], 1):
-        close += [name for name in known if name.rpartition(".")[2] == part]
-    return f" Did you mean {close[0]}?" if close else ""
 
 
 def check_types(

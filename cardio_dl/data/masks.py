@@ -22,7 +22,7 @@ def read_masks(sample: Sample) -> np.ndarray:
         raise InputError(f"{sample.path} has no reference mask. Give it one, or leave it out.")
     try:
         values = _values(sample.mask)
-    except InputError:
+    except (InputError, NameError, ImportError):
         raise
     except Exception as error:
         # Readers meet damage with exceptions of every type.

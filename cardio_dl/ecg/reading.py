@@ -20,7 +20,6 @@ class Neighbour:
 
     label: str
     similarity: float
-    thumbnail: np.ndarray
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ def read_clip(path: Path | str, color: bool = False, rate: float | None = None) 
         clip = reader.read(path, color)
         step = thinning(clip.fps, rate)
         return Clip(clip.frames[::step], clip.fps and clip.fps / step, clip.aspect, step)
-    except InputError:
+    except (InputError, NameError, ImportError):
         raise
     except Exception as error:
         # Decoders meet damage with exceptions of every type.

@@ -70,7 +70,7 @@ def read_grid(path: Path, expected: Collection[str] = ()) -> list[Line]:
             raise InputError(f"{path} is in a format that is not read. Save it as .xlsx or CSV.")
         excel = path.suffix.lower() in (".xlsx", ".xlsm")
         lines = _best(path, _sheets(path) if excel else _splittings(path), expected)
-    except InputError:
+    except (InputError, NameError, ImportError):
         raise
     except OSError as error:
         raise InputError(f"{path} cannot be opened: {error.strerror}. Check the path.") from error

@@ -95,6 +95,20 @@ class Pipeline(ABC):
         """An RGB picture, (height, width, 3), by which a person can check the prediction."""
         return None
 
+    def keeps(self) -> str:
+        """For the card: what this part's saved state holds of single training samples."""
+        held = [
+            v
+            for value in vars(self).values()
+            for v in (value.values() if isinstance(value, dict) else [value])
+        ]
+        if not any(getattr(value, "keeps_rows", False) for value in held):
+            return ""
+        return (
+            "Its head keeps training rows: the features and class of single training samples, "
+            "without ids. Share it only where you could share such a table."
+        )
+
     def parts(self) -> Iterator["Pipeline"]:
         """This pipeline, and all those nested in it."""
         yield self

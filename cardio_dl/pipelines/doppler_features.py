@@ -15,7 +15,8 @@ from cardio_dl.data.usable import usable
 from cardio_dl.doppler.clip import DopplerClip
 from cardio_dl.doppler.review import Review, review
 from cardio_dl.errors import InputError
-from cardio_dl.models.heads import Head, fit_head
+from cardio_dl.heads import fit_head
+from cardio_dl.heads.head import Head
 from cardio_dl.pipelines.base import Pipeline, Prediction
 from cardio_dl.pipelines.workspace import Workspace
 
@@ -64,7 +65,9 @@ class DopplerFeatures(Pipeline):
                 for row in rows
             )
         )
-        self.fitted = fit_head(self.head, _matrix(list(rows)), labels, groups, workspace.seed)
+        self.fitted = fit_head(
+            self.head, _matrix(list(rows)), labels, groups, cohort.classes, workspace.seed
+        )
         return self.fitted.inner_score
 
     def chances(self, rows: Features) -> np.ndarray:

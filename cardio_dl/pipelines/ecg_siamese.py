@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import cv2
 import numpy as np
 
 from cardio_dl.data.cohort import Cohort, Sample
@@ -15,10 +14,10 @@ from cardio_dl.data.splits import inner_split
 from cardio_dl.ecg.digitise import Sheet, digitise
 from cardio_dl.ecg.features import Summary
 from cardio_dl.ecg.reading import Neighbour, Reading
+from cardio_dl.heads.scorers import softmax
 from cardio_dl.io.sheets import read_sheet
 from cardio_dl.models.onnx import Network, export
 from cardio_dl.models.recipes import Recipe
-from cardio_dl.models.scorers import softmax
 from cardio_dl.pipelines.base import Pipeline, Prediction
 from cardio_dl.pipelines.workspace import Workspace
 
@@ -26,8 +25,7 @@ if TYPE_CHECKING:
     from cardio_dl.models.twin import Twin
 
 _NEIGHBOURS = 3
-_SUPPORT_SIZE = (320, 192)
-_ARRAYS = ("weight", "bias", "embeddings", "labels", "thumbnails")
+_ARRAYS = ("weight", "bias", "embeddings", "labels")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,7 +100,6 @@ class EcgSiamese(Pipeline):
         )
         self.embeddings = np.empty((0, recipe.embedding), np.float32)
         self.labels = np.empty(0, str)
-        self.thumbnails = np.empty((0, *_SUPPORT_SIZE[::-1]), np.uint8)
         for name in cohort.classes:
             if members := [pictures[sample.id] for sample in known if sample.label == name]:
                 self.add_support(name, members)
@@ -124,11 +121,9 @@ class EcgSiamese(Pipeline):
         return list(dict.fromkeys(self.labels.tolist()))
 
     def add_support(self, name: str, pictures: list[np.ndarray]) -> None:
-        """Make thumbnails of `size` examples of a class, old or new. No weight changes."""
-        small = [cv2.resize(p, _SUPPORT_SIZE, interpolation=cv2.INTER_AREA) for p in pictures]
+        """Make thumbnails of `size` examples of a class, old or new. Only embeddings are kept."""
         self.embeddings = np.vstack([self.embeddings, *map(self._embedding, pictures)])
         self.labels = np.append(self.labels, [name] * len(pictures))
-        self.thumbnails = np.concatenate([self.thumbnails, small])
 
     def _embedding(self, picture: np.ndarray) -> np.ndarray:
         return self.neck(self.trunk(_as_input(picture)[None]))[0]
@@ -177,9 +172,12 @@ class EcgSiamese(Pipeline):
         logits = self._logits(embedding)
         similarity = (1 + np.tanh(logits / 2)) / 2
         return [
-            Neighbour(str(self.labels[i]), float(similarity[i]), self.thumbnails[i])
+            Neighbour(str(self.labels[i]), float(similarity[i]))
             for i in np.argsort(-logits)[:_NEIGHBOURS]
         ]
+
+    def keeps(self) -> str:
+        return "It keeps the embedding and class of each training sheet, without picture or id."
 
     def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray:
         return prediction.detail.picture()

@@ -17,12 +17,13 @@ from cardio_dl.ecg.features import RHYTHM_FEATURES, Summary
 from cardio_dl.ecg.layout import LEADS
 from cardio_dl.ecg.reading import Reading
 from cardio_dl.errors import InputError
+from cardio_dl.heads import fit_head
+from cardio_dl.heads.head import Head, Scaling, as_arrays, numbers_of
+from cardio_dl.heads.scorers import softmax
 from cardio_dl.io.sheets import read_sheet
 from cardio_dl.io.storage import read_json, write_json
-from cardio_dl.models.heads import Head, Scaling, fit_head
 from cardio_dl.models.onnx import Network, export
 from cardio_dl.models.recipes import Recipe
-from cardio_dl.models.scorers import softmax
 from cardio_dl.pipelines.base import Pipeline, Prediction, save_part
 from cardio_dl.pipelines.ecg_siamese import EcgSiamese
 from cardio_dl.pipelines.workspace import Workspace
@@ -37,6 +38,34 @@ class BeatRecipe(Recipe):
     dropout: float
     balance: str
     one_cycle: bool = True
+
+
+@dataclass(frozen=True)
+class _Standard:
+    """Features to their weighted z-scores, then how far each but the rhythm's lies from ordinary.
+
+    With those distances a linear head can tell that a wave is odd in either direction.
+    """
+
+    scaling: Scaling
+    ordinary: np.ndarray
+    weights: tuple[float, float]
+
+    @classmethod
+    def fit(
+        cls, vectors: np.ndarray, targets: np.ndarray, normal: int, weights: tuple[float, float]
+    ) -> "_Standard":
+        return cls(Scaling.fit(vectors, True), _ordinary(vectors, targets == normal), weights)
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        rhythm, shape = np.split(self.scaling(vectors), [RHYTHM_FEATURES], axis=-1)
+        oddness = np.abs(shape - self.scaling(self.ordinary)[RHYTHM_FEATURES:]).clip(max=3)
+        return np.concatenate([self.weights[0] * rhythm, shape, self.weights[1] * oddness], -1)
+
+
+def _ordinary(values: np.ndarray, normal: np.ndarray) -> np.ndarray:
+    """The median of the normal sheets, or of all where so few would give a patient's own trace."""
+    return np.median(values[normal] if normal.sum() >= 3 else values, axis=0)
 
 
 @dataclass(kw_only=True)
@@ -67,43 +96,46 @@ class EcgTraces(Pipeline):
         known, summaries = readable(cohort, lambda path: Summary.of(read_rows(path)))
         self.classes = [name for name in cohort.classes if any(s.label == name for s in known)]
         vectors = np.array([[*summary.features().values()] for summary in summaries.values()])
+        targets = np.array([self.classes.index(str(sample.label)) for sample in known])
+        # Beside a head, which gives the inner score, the network learns from every sheet.
+        share = self.recipe.validation * (self.use == "network")
         if self.image:
             self.image, _ = workspace.fitted(self.image, cohort)
             embeddings = in_order(self.image.embed_file, [sample.path for sample in known])
-            vectors = np.hstack([vectors, [*embeddings]])
+            # The embedding knows the labels that it learned, so only the twin's own validation
+            # sheets can score what is built on it.
+            vectors, share = np.hstack([vectors, [*embeddings]]), self.image.recipe.validation
+        held = {sample.id for sample in inner_split(known, share, workspace.seed)[1]}
+        validation = np.array([sample.id in held for sample in known])
+        learned = ~validation if self.use == "network" else np.ones_like(validation)
 
-        normal = np.array([sample.label == "normal" for sample in known])
-        normal |= not normal.any()
+        normal = self.classes.index("normal") if "normal" in self.classes else -1
         beats = np.array([summary.typical for summary in summaries.values()])
-        self.ordinary_beats = np.median(beats[normal], axis=0)
-        self.ordinary = np.median(vectors[normal], axis=0)
-        self.scaling = Scaling.fit(vectors, standardise=True)
-        vectors = np.array([self._scaled(vector) for vector in vectors])
+        self.ordinary_beats = _ordinary(beats, targets == normal)
+        weights = self.rhythm_weight, self.oddness_weight
+        standard = partial(_Standard.fit, normal=normal, weights=weights)
+        self.standard = standard(vectors[learned], targets[learned])
 
         score = None
         if self.use != "head":
-            items = {
-                s.id: (_network_input(typical, vector), self.classes.index(str(s.label)))
-                for s, typical, vector in zip(known, beats, vectors)
-            }
-            score = self._fit_network(known, items, workspace)
+            rows = zip(map(_network_input, beats, self.standard(vectors)), targets.tolist())
+            items = dict(zip(summaries, rows))
+            score = self._fit_network(known, items, share * (self.use == "network"), workspace)
         if self.use != "network":
-            labels = [str(sample.label) for sample in known]
-            self.fitted_head = fit_head(
-                self.head, vectors, labels, group_names(known), workspace.seed
-            )
+            examples = vectors, [sample.label for sample in known], group_names(known), self.classes
+            only = validation if self.image else None
+            self.fitted_head = fit_head(self.head, *examples, workspace.seed, standard, only)
             score = self.fitted_head.inner_score
         return score
 
     def _fit_network(
-        self, cohort: Cohort, items: dict[str, tuple[Any, ...]], workspace: Workspace
+        self, cohort: Cohort, items: dict[str, Any], share: float, workspace: Workspace
     ) -> float | None:
         from cardio_dl.models.classification import ClassificationModule
         from cardio_dl.models.ecg_beat_network import BeatNetwork
 
         recipe, rhythm = self.recipe, RHYTHM_FEATURES
-        # Beside a head, which gives the inner score, the network learns from every sheet.
-        parts = inner_split(cohort, recipe.validation * (self.use == "network"), workspace.seed)
+        parts = inner_split(cohort, share, workspace.seed)
         train, validation = ([items[sample.id] for sample in part] for part in parts)
         drawn = resampled([label for *_, label in train], recipe.balance, workspace.seed)
         workspace.seed_torch()
@@ -127,17 +159,8 @@ class EcgTraces(Pipeline):
             Reading(sheet, summary, partial(self._drivers, summary, embedding, chances)),
         )
 
-    def _scaled(self, vector: np.ndarray) -> np.ndarray:
-        """The weighted z-scores, then how far each but the rhythm's lies from ordinary.
-
-        With those distances a linear head can tell that a wave is odd in either direction.
-        """
-        rhythm, shape = np.split(self.scaling(vector), [RHYTHM_FEATURES])
-        oddness = np.abs(shape - self.scaling(self.ordinary)[RHYTHM_FEATURES:]).clip(max=3)
-        return np.r_[self.rhythm_weight * rhythm, shape, self.oddness_weight * oddness]
-
     def _chances(self, typical: np.ndarray, vector: np.ndarray) -> np.ndarray:
-        scaled, votes = self._scaled(vector), []
+        scaled, votes = self.standard(vector), []
         if self.use != "head":
             votes.append(
                 softmax(self.network(_network_input(typical, scaled)[None]).astype(float))[0]
@@ -151,7 +174,9 @@ class EcgTraces(Pipeline):
         self, summary: Summary, embedding: np.ndarray, chances: np.ndarray
     ) -> dict[str, float]:
         """See `Reading.drivers`. Ordinary is the median of the normal training sheets."""
-        changed = {"rhythm": replace(summary, rhythm=dict(zip(summary.rhythm, self.ordinary)))}
+        changed = {
+            "rhythm": replace(summary, rhythm=dict(zip(summary.rhythm, self.standard.ordinary)))
+        }
         for number, lead in enumerate(LEADS):
             typical = summary.typical.copy()
             typical[number] = self.ordinary_beats[number]
@@ -173,9 +198,9 @@ class EcgTraces(Pipeline):
     def save(self, folder: Path) -> None:
         state = {
             "classes": self.classes,
-            "scaling": {name: values.tolist() for name, values in vars(self.scaling).items()},
+            "scaling": numbers_of(self.standard.scaling),
             "ordinary_beats": self.ordinary_beats.astype(float).round(3).tolist(),
-            "ordinary": self.ordinary.tolist(),
+            "ordinary": self.standard.ordinary.tolist(),
         }
         write_json(folder / "traces.json", state)
         if self.use != "head":
@@ -188,9 +213,9 @@ class EcgTraces(Pipeline):
     def load(self, folder: Path) -> None:
         state = read_json(folder / "traces.json")
         self.classes = state["classes"]
-        self.scaling = Scaling(**{name: np.array(v) for name, v in state["scaling"].items()})
         self.ordinary_beats = np.array(state["ordinary_beats"])
-        self.ordinary = np.array(state["ordinary"])
+        scaling, ordinary = Scaling(**as_arrays(state["scaling"])), np.array(state["ordinary"])
+        self.standard = _Standard(scaling, ordinary, (self.rhythm_weight, self.oddness_weight))
         if self.use != "head":
             self.network = Network((folder / "beats.onnx").read_bytes())
         if self.use != "network":

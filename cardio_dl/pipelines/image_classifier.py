@@ -13,10 +13,10 @@ from cardio_dl.data.pictures import network_input, training_picture
 from cardio_dl.data.splits import inner_split
 from cardio_dl.data.usable import usable
 from cardio_dl.errors import InputError
+from cardio_dl.heads.scorers import softmax
 from cardio_dl.io.storage import read_json, write_json
 from cardio_dl.models.onnx import Network, export
 from cardio_dl.models.recipes import Recipe, named_network
-from cardio_dl.models.scorers import softmax
 from cardio_dl.pipelines.base import Pipeline, Prediction
 from cardio_dl.pipelines.workspace import Workspace
 

@@ -12,7 +12,8 @@ from cardio_dl.data.groups import group_names
 from cardio_dl.data.usable import usable
 from cardio_dl.data.views import VIEWS, check_view, studies, view_of
 from cardio_dl.errors import InputError, Rejected
-from cardio_dl.models.heads import Head, fit_head
+from cardio_dl.heads import fit_head
+from cardio_dl.heads.head import Head
 from cardio_dl.pipelines.base import Pipeline, Prediction, save_part
 from cardio_dl.pipelines.workspace import Workspace
 
@@ -73,14 +74,8 @@ class MiDetector(Pipeline):
         for name, places in self.reads.items():
             vectors = [self.vector([found[i] for i in places]) for _, found in measured]
             judged = [s if len(places) > 1 else s.recordings[places[0]] for s, _ in measured]
-            known = [index for index, sample in enumerate(judged) if sample.label]
-            self.heads[name] = fit_head(
-                self.head,
-                np.array([vectors[i] for i in known]),
-                [str(judged[i].label) for i in known],
-                [groups[i] for i in known],
-                seed,
-            )
+            rows = [(v, s.label, group) for v, s, group in zip(vectors, judged, groups) if s.label]
+            self.heads[name] = fit_head(self.head, *zip(*rows), MI_CLASSES, seed)
 
     def vector(self, found: Sequence[Prediction]) -> np.ndarray:
         """What a head is given, from the features of the recordings that it reads."""

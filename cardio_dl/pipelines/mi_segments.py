@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from cardio_dl.data.cohort import MI_CLASSES
 from cardio_dl.data.views import VIEWS
 from cardio_dl.echo.segments import SEGMENTS, View
+from cardio_dl.heads import fit_head
+from cardio_dl.heads.head import Head
 from cardio_dl.io.storage import read_json, write_json
-from cardio_dl.models.heads import Head, fit_head
 from cardio_dl.pipelines.base import Prediction
 from cardio_dl.pipelines.mi_detector import Measured, MiDetector, mi_chance
 
@@ -40,16 +42,22 @@ class MiSegments(MiDetector):
             for name in np.ravel(self._names(view)).tolist():
                 values = [found[place].measurements[name] for _, found in measured]
                 self.usual[name] = [float(np.mean(values)), float(np.std(values)) or 1.0]
-        examples = [
-            (row, "mi" if recording.segments[segment.key] else "non_mi", group)
+        examples = {
+            (id(one), segment.key): (
+                row,
+                "mi" if recording.segments[segment.key] else "non_mi",
+                group,
+            )
             for (study, found), group in zip(measured, groups)
             for recording, one, view in zip(study.recordings, found, VIEWS[self.view])
             for segment, row in zip(SEGMENTS[view], self._segment_rows(one))
             if segment.key in recording.segments
-        ]
-        if len({label for _, label, _ in examples}) == 2:
-            rows, labels, patients = zip(*examples)
-            self.segments = fit_head(self.segment_head, np.array(rows), labels, patients, seed)
+        }
+        if len({label for _, label, _ in examples.values()}) == 2:
+            self.segments = fit_head(self.segment_head, *zip(*examples.values()), MI_CLASSES, seed)
+            # The patient's head learns from what the segment head says of patients new to it.
+            unseen = {k: p[0] for k, p in zip(examples, self.segments.out_of_fold) if p[0] >= 0}
+            measured = [(s, [self._with_segments(f, unseen) for f in own]) for s, own in measured]
         super().fit_heads(measured, groups, seed)
 
     def _names(self, view: View) -> list[list[str]]:
@@ -74,25 +82,23 @@ class MiSegments(MiDetector):
         neighbours = (beside[:-2] + beside[2:]) / 2
         return np.c_[own, neighbours, np.tile(self._ventricle(one), (6, 1)), np.eye(6)]
 
+    def _with_segments(self, one: Prediction, given: dict[tuple[int, str], float]) -> Prediction:
+        """`one` with each segment's probability: the segment head's, unless it is `given`."""
+        if not self.segments:
+            return one
+        found = zip(SEGMENTS[self._view_of(one)], mi_chance(self.segments, self._segment_rows(one)))
+        judged = {f"mi_{s.key}": float(given.get((id(one), s.key), p)) for s, p in found}
+        return replace(one, measurements=judged | one.measurements)
+
     def vector(self, found: Sequence[Prediction]) -> np.ndarray:
         parts = [self._ventricle(one) for one in found]
         if self.segments:
-            worst = max(mi_chance(self.segments, self._segment_rows(one)).max() for one in found)
+            worst = max(v for f in found for n, v in f.measurements.items() if n.startswith("mi_"))
             parts.append(np.log([(worst + 1e-3) / (1 - worst + 1e-3)]))
         return np.concatenate(parts)
 
     def judge(self, found: list[Prediction]) -> Prediction:
-        verdict = super().judge(found)
-        if not self.segments:
-            return verdict
-        chances = {
-            f"mi_{segment.key}": float(chance)
-            for one in found
-            for segment, chance in zip(
-                SEGMENTS[self._view_of(one)], mi_chance(self.segments, self._segment_rows(one))
-            )
-        }
-        return replace(verdict, measurements=chances | verdict.measurements)
+        return super().judge([self._with_segments(one, {}) for one in found])
 
     def save(self, folder: Path) -> None:
         super().save(folder)

@@ -10,11 +10,13 @@ from cardio_dl import __version__
 from cardio_dl.data.cohort import Cohort, Sample
 from cardio_dl.errors import InputError
 from cardio_dl.io.folders import list_files
-from cardio_dl.io.storage import atomic, digest, file_digest, read_json, write_json
+from cardio_dl.io.storage import atomic, bytes_digest, digest, file_digest, read_json, write_json
 from cardio_dl.pipelines.base import Pipeline, build, save_part
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED = Path(__file__).parent.parent / "pretrained"
+# In a run's folder, beside its model: the dataset's name, and the training patients' ids.
+TRAINING_PATIENTS = "training_patients.json"
 # The key under which an ONNX graph names another file that holds its weights.
 _EXTERNAL_DATA = re.compile(rb"[\x00\x08]location\x12")
 
@@ -24,69 +26,59 @@ class Model:
     pipeline: Pipeline
     classes: tuple[str, ...]
     simulated: bool
-    # Digests of the training patients' names and of their files. Neither is stored in the clear.
-    patients: frozenset[str]
-    digests: frozenset[str]
+    # Digests of the training patients' ids. Those can be guessed, so only a run keeps them.
+    patients: frozenset[str] = frozenset()
+    # Digests of the training files, which cannot.
+    digests: frozenset[str] = frozenset()
+    card: str = ""
+
+    @classmethod
+    def of(cls, pipeline: Pipeline, cohort: Cohort, score: float | None) -> "Model":
+        """`pipeline`, which was fitted on `cohort` with the inner validation `score`."""
+        kinds = " > ".join(f"`{part.spec()['kind']}`" for part in pipeline.parts())
+        patients = len({sample.patient for sample in cohort})
+        origin = " All of them are simulated." if cohort.simulated else ""
+        card = (
+            "# Model card\n\nResearch software, not a medical device: do not use it for diagnosis."
+            f"\n\n- Pipeline: {kinds}. Its settings are in model.json.\n"
+            f"- Classes: {', '.join(cohort.classes)}.\n"
+            f"- Trained on `{cohort.name}`: {len(cohort)} samples of {patients} patients.{origin}\n"
+            f"- Data credit and licence: {cohort.credit or 'not stated'}\n"
+            f"- Inner validation score: {'none' if score is None else f'{score:.3f}'}. It is not a "
+            "test score; cross-validate for that.\n"
+        )
+        files = {file_digest(part.path) for sample in cohort for part in sample.recordings}
+        return cls(pipeline, cohort.classes, cohort.simulated, digests=frozenset(files), card=card)
 
     def trained_on(self, cohort: Cohort) -> list[Sample]:
         """The samples of `cohort` whose patient, or whose very file, this model learned from."""
         return [
             sample
             for sample in cohort
-            if _patient_digest(cohort, sample) in self.patients
+            if digest([cohort.name, sample.patient]) in self.patients
             or any(file_digest(part.path) in self.digests for part in sample.recordings)
         ]
 
-
-def _patient_digest(cohort: Cohort, sample: Sample) -> str:
-    return digest([cohort.name, sample.patient])
-
-
-def save_model(
-    pipeline: Pipeline, folder: Path, cohort: Cohort, score: float | None, base: Model | None = None
-) -> None:
-    """Write `pipeline`, which was fitted on `cohort` with the inner validation `score`.
-
-    `base` is the model that it was before it learned from `cohort`.
-    """
-    patients = {_patient_digest(cohort, sample) for sample in cohort}
-    digests = {file_digest(part.path) for sample in cohort for part in sample.recordings}
-    if base:
-        patients, digests = patients | base.patients, digests | base.digests
-    with atomic(folder) as draft:
-        draft.mkdir()
-        save_part(pipeline, draft / "state")
-        files = sorted(path for path in draft.rglob("*") if path.is_file())
-        description = {
-            "format": FORMAT,
-            "written_by": f"cardio-dl {__version__}",
-            "classes": cohort.classes,
-            "simulated": cohort.simulated,
-            "pipeline": pipeline.spec(),
-            "files": {path.relative_to(draft).as_posix(): file_digest(path) for path in files},
-            "patients": sorted(patients),
-            "digests": sorted(digests),
-        }
-        write_json(draft / "model.json", description)
-        write_json(draft / "checksum.json", digest(read_json(draft / "model.json")))
-        (draft / "README.md").write_text(_card(pipeline, cohort, score), encoding="utf-8")
-
-
-def _card(pipeline: Pipeline, cohort: Cohort, score: float | None) -> str:
-    kinds = " > ".join(f"`{part.spec()['kind']}`" for part in pipeline.parts())
-    patients = len({sample.patient for sample in cohort})
-    origin = " All of them are simulated." if cohort.simulated else ""
-    lines = [
-        "# Model card",
-        "Research software, not a medical device: do not use it for diagnosis.",
-        f"- Pipeline: {kinds}. Its settings are in model.json.\n"
-        f"- Classes: {', '.join(cohort.classes)}.\n"
-        f"- Trained on `{cohort.name}`: {len(cohort)} samples of {patients} patients.{origin}\n"
-        f"- Data credit and licence: {cohort.credit or 'not stated'}\n"
-        f"- Inner validation score: {'none' if score is None else f'{score:.3f}'}. It is not a "
-        "test score; cross-validate for that.",
-    ]
-    return "\n\n".join(lines) + "\n"
+    def save(self, folder: Path) -> None:
+        """Write a folder to share: it holds no patient's picture, trace, id or file name."""
+        with atomic(folder) as draft:
+            draft.mkdir()
+            save_part(self.pipeline, draft / "state")
+            files = sorted(path for path in draft.rglob("*") if path.is_file())
+            description = {
+                "format": FORMAT,
+                "written_by": f"cardio-dl {__version__}",
+                "classes": self.classes,
+                "simulated": self.simulated,
+                "pipeline": self.pipeline.spec(),
+                "files": {path.relative_to(draft).as_posix(): file_digest(path) for path in files},
+                "digests": sorted(self.digests),
+            }
+            write_json(draft / "model.json", description)
+            write_json(draft / "checksum.json", digest(read_json(draft / "model.json")))
+            notes = dict.fromkeys(part.keeps() for part in self.pipeline.parts())
+            kept = "".join(f"\n{note}\n" for note in notes if note and note not in self.card)
+            (draft / "README.md").write_text(self.card + kept, encoding="utf-8")
 
 
 def load_model(name: str | Path) -> Model:
@@ -121,12 +113,17 @@ def _open(folder: Path, description: Mapping[str, Any]) -> Model:
     if checksum.is_file() and read_json(checksum) != digest(description):
         raise ValueError("model.json is not as it was saved")
     pipeline.load(folder / "state")
+    # Format 1 kept the patients' digests in the model itself.
+    patients, card = set(description.get("patients", ())), folder / "README.md"
+    if (listed := folder.resolve().parent / TRAINING_PATIENTS).is_file():
+        patients |= {digest([data, one]) for data, ids in read_json(listed).items() for one in ids}
     return Model(
         pipeline,
         tuple(description["classes"]),
         bool(description["simulated"]),
-        frozenset(description["patients"]),
+        frozenset(patients),
         frozenset(description["digests"]),
+        card.read_text("utf-8", "replace") if card.is_file() else "",
     )
 
 
@@ -139,7 +136,15 @@ def _check_files(folder: Path, digests: Mapping[str, str]) -> None:
     if added := set(list_files(folder / "state")) - listed.keys():
         raise ValueError(f"{min(added).name} was not saved with it")
     for path, content in listed.items():
-        if not path.is_file() or file_digest(path) != content:
+        if not path.is_file() or content not in _digests(path):
             raise ValueError(f"{path.name} is missing, or not as it was saved")
         if path.suffix == ".onnx" and _EXTERNAL_DATA.search(path.read_bytes()):
             raise InputError(f"{path.name} takes its weights from a file outside it.")
+
+
+def _digests(path: Path) -> set[str]:
+    """Git may give a text file either kind of line end."""
+    if path.suffix != ".json":
+        return {file_digest(path)}
+    lines = path.read_bytes().replace(b"\r\n", b"\n")
+    return {bytes_digest(lines), bytes_digest(lines.replace(b"\n", b"\r\n"))}

@@ -35,7 +35,7 @@ def section(prediction: Prediction) -> Markup:
         reach=10 * max(1.0, float(np.abs(reading.summary.typical).max())),
         heat=reading.heat and image(_heated(reading, reading.heat()), "Grad-CAM over the traces"),
         neighbours=[
-            (class_title(n.label), n.similarity, image(255 - n.thumbnail, "A support example"))
+            (class_title(n.label), n.similarity)
             for n in (reading.neighbours() if reading.neighbours else [])
         ],
     )

@@ -5,11 +5,11 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from cardio_dl.models import scorers
+from cardio_dl.heads import scorers
 
 
 class ThresholdClassifier(ClassifierMixin, BaseEstimator):
-    """Answers the first class by name, which is "mi", if any feature is below `threshold`.
+    """Answers the first class, which is the positive one, if any feature is below `threshold`.
 
     Left unset, the threshold is the number of two significant digits with the best F1 on the
     training samples, and the lowest of equals.
@@ -32,8 +32,11 @@ class ThresholdClassifier(ClassifierMixin, BaseEstimator):
             f1 = 2 * (said & positive).sum(axis=1) / (said.sum(axis=1) + positive.sum())
             threshold = options[f1.argmax()]
         self.chosen_ = {"threshold": float(threshold)}
-        self.scorer_ = scorers.Threshold(np.array(threshold, float), np.array(lowest.std() or 1.0))
+        self.scorer_ = scorers.Threshold(float(threshold), float(lowest.std() or 1.0))
         return self
+
+    def decision_function(self, features: np.ndarray) -> np.ndarray:
+        return 2 * self.scorer_.scores(features)[:, 1]
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         return self.classes_[self.scorer_.scores(features).argmax(axis=1)]
