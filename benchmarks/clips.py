@@ -13,9 +13,9 @@ import numpy as np
 from benchmarks import plain_unet
 from benchmarks.harness import Timing, compare, python
 from cardio_dl import api
-from cardio_dl.data.datasets import hmcqu
+from cardio_dl.core.model_folder import Model
+from cardio_dl.echo.datasets import hmcqu
 from cardio_dl.io.clips import read_clip
-from cardio_dl.pipelines.store import Model
 
 BESIDE = "a plain U-Net on every frame"
 

@@ -7,9 +7,9 @@ from mahotas.features import haralick
 from skimage.segmentation import chan_vese
 
 from benchmarks.harness import Timing, compare
-from cardio_dl.data.doppler_clips import read_doppler
 from cardio_dl.doppler.frames import preprocess
 from cardio_dl.doppler.level_set import segment
+from cardio_dl.doppler.reading import read_doppler
 from cardio_dl.doppler.texture import texture_features
 
 

@@ -15,9 +15,9 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from cardio_dl import api
-from cardio_dl.data.datasets.ecg_phantom import truth
-from cardio_dl.ecg.digitise import digitise
-from cardio_dl.ecg.simulate import draw_sheet
+from cardio_dl.ecg.datasets.ecg_phantom import truth
+from cardio_dl.ecg.datasets.simulate import draw_sheet
+from cardio_dl.ecg.digitiser.digitise import digitise
 from cardio_dl.io.tables import read_csv
 
 # Thirty sheets drawn at random, with the rate in each one's footer (model-labelled).

@@ -14,10 +14,10 @@ import pydicom
 
 from benchmarks.clips import write_video
 from cardio_dl import api
-from cardio_dl.data.cohort import Sample
-from cardio_dl.data.datasets import hmcqu
+from cardio_dl.cohorts.cohort import Sample
+from cardio_dl.core.model_folder import Model
+from cardio_dl.echo.datasets import hmcqu
 from cardio_dl.io.clips import read_clip
-from cardio_dl.pipelines.store import Model
 
 CUT = 3
 

@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 
 from benchmarks.harness import ROOT, Timing, compare, python
-from cardio_dl.data.cohort import MI_CLASSES
-from cardio_dl.data.phantom import picture
-from cardio_dl.data.phantom.heart import Heart
-from cardio_dl.echo.segments import SEGMENTS, View
-from cardio_dl.io.storage import write_json
+from cardio_dl.cohorts.cohort import MI_CLASSES
+from cardio_dl.cohorts.segments import SEGMENTS, View
+from cardio_dl.core.storage import write_json
+from cardio_dl.echo.datasets import phantom_picture
+from cardio_dl.echo.datasets.phantom_heart import Heart
 from cardio_dl.io.tables import write_csv
 
 EVALUATE = ROOT / "evaluate.py"
@@ -22,7 +22,7 @@ EVALUATE = ROOT / "evaluate.py"
 def _write_runs(root: Path, experiments: int, folds: int, patients: int) -> None:
     """Random predictions, with every column and overlay that a tracking run has."""
     random = np.random.default_rng(0)
-    overlay = cv2.imencode(".jpg", picture.frames(Heart(height=384))[0])[1]
+    overlay = cv2.imencode(".jpg", phantom_picture.frames(Heart(height=384))[0])[1]
     for number, fold in np.ndindex(experiments, folds):
         folder = root / f"experiment{number}" / f"fold{fold}"
         (folder / "overlays").mkdir(parents=True)

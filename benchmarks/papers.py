@@ -7,11 +7,11 @@ from pathlib import Path
 from skimage.segmentation import chan_vese
 
 from benchmarks.harness import Timing, compare
-from cardio_dl.data.datasets import hmcqu
-from cardio_dl.echo.active_polynomials import trace
-from cardio_dl.echo.anchors import find_anchors
-from cardio_dl.echo.sector import cut_scan
+from cardio_dl.echo.datasets import hmcqu
+from cardio_dl.echo.motion.anchors import find_anchors
+from cardio_dl.echo.motion.polynomials import trace
 from cardio_dl.io.clips import read_clip
+from cardio_dl.ultrasound.sector import cut_scan
 
 
 def active_polynomials(data: Path) -> Timing:

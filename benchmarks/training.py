@@ -10,10 +10,10 @@ from PIL import Image
 
 from benchmarks import plain_unet
 from benchmarks.harness import Timing, python, watched
-from cardio_dl.data.datasets import hmcqu
-from cardio_dl.data.masks import read_masks
-from cardio_dl.data.splits import train_test
-from cardio_dl.io.storage import read_json
+from cardio_dl.cohorts.splits import train_test
+from cardio_dl.core.storage import read_json
+from cardio_dl.echo.anatomy.masks import read_masks
+from cardio_dl.echo.datasets import hmcqu
 
 IOU = 0.85
 CAP_SECONDS = 20 * 60

@@ -21,8 +21,8 @@ from pathlib import Path
 from typing import Any
 
 from cardio_dl.cli.train import main as train
-from cardio_dl.data.datasets import hmcqu
-from cardio_dl.io.storage import file_digest, read_json
+from cardio_dl.core.storage import file_digest, read_json
+from cardio_dl.echo.datasets import hmcqu
 from cardio_dl.io.tables import write_csv
 
 TRAIN = [sys.executable, str(Path(__file__).parent.parent / "train.py")]
@@ -49,7 +49,7 @@ def start(target: Callable[..., object], *arguments: Any) -> BaseProcess:
     """A process that has its imports behind it, so that a kill meets the job itself."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["cardio_dl.models.training", "sklearn.linear_model", "torch._dynamo", "onnx", "hydra"]
+        ["cardio_dl.training.fit", "sklearn.linear_model", "torch._dynamo", "onnx", "hydra"]
     )
     process = context.Process(target=target, args=arguments)
     process.start()

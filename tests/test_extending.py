@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from cardio_dl.data.cohort import Cohort
-from cardio_dl.data.datasets import load_cohort
-from cardio_dl.pipelines.base import build
-from cardio_dl.pipelines.workspace import Workspace
+from cardio_dl.cohorts.cohort import Cohort
+from cardio_dl.cohorts.loading import load_cohort
+from cardio_dl.core.pipeline import build
+from cardio_dl.training.workspace import Workspace
 
 ROOT = Path(__file__).parent.parent
 PAGE = (ROOT / "docs" / "extending.md").read_text()

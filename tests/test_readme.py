@@ -11,11 +11,12 @@ import pytest
 from PIL import Image
 from pydicom import examples
 
-from cardio_dl.data.datasets import ecg_phantom, phantom
-from cardio_dl.data.phantom.video import write_video
-from cardio_dl.ecg.simulate import draw_sheet
+from cardio_dl.ecg.datasets import ecg_phantom
+from cardio_dl.ecg.datasets.simulate import draw_sheet
+from cardio_dl.echo.datasets import phantom
 from cardio_dl.io.clips import read_clip
 from cardio_dl.io.tables import read_csv
+from cardio_dl.io.video_writer import write_video
 
 ROOT, BIN = Path(__file__).parent.parent, Path(sys.executable).parent
 COMMANDS = re.findall(r"^    (\w.*?)(?: +#.*)?$", (ROOT / "README.md").read_text(), re.MULTILINE)

@@ -4,7 +4,7 @@ import numpy as np
 
 from cardio_dl.api.predicting import predict
 from cardio_dl.api.segmenting import segment
-from cardio_dl.pipelines.store import load_model
+from cardio_dl.core.model_folder import load_model
 
 __all__ = ["load_model", "predict", "segment"]
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from cardio_dl.data.cohort import Cohort, Sample
-from cardio_dl.data.views import studies
-from cardio_dl.echo.segments import View
+from cardio_dl.cohorts.cohort import Cohort, Sample
+from cardio_dl.cohorts.segments import View
+from cardio_dl.cohorts.views import studies
+from cardio_dl.core.folders import list_files
+from cardio_dl.core.model_folder import Model
+from cardio_dl.core.storage import digest
 from cardio_dl.errors import InputError
 from cardio_dl.io.clips import file_format, is_recording, read_clip
-from cardio_dl.io.folders import list_files
-from cardio_dl.io.storage import digest
 from cardio_dl.io.tables import TABLE_SUFFIXES
-from cardio_dl.pipelines.store import Model
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -36,7 +36,7 @@ def gather(paths: list[Path], view: str | None = None, paired: bool = False) -> 
         if path.is_dir():
             samples += (Sample.of(file, view) for file in list_files(path) if is_recording(file))
         elif path.suffix.lower() in TABLE_SUFFIXES:
-            from cardio_dl.data.datasets.table import load_inputs
+            from cardio_dl.cohorts.table import load_inputs
 
             cohort = load_inputs(path)
             rows = tuple(replace(sample, view=sample.view or view) for sample in cohort)

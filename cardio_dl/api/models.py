@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from cardio_dl.api.inputs import Paths, as_paths, gather
-from cardio_dl.data.cells import class_name
-from cardio_dl.data.ecg_readings import read_thumbnail
+from cardio_dl.cohorts.cells import class_name
+from cardio_dl.core.model_folder import Model, load_model
+from cardio_dl.core.storage import file_digest
+from cardio_dl.ecg.datasets.cached import read_thumbnail
+from cardio_dl.ecg.siamese.ecg_siamese import EcgSiamese
 from cardio_dl.errors import InputError, Rejected
-from cardio_dl.io.storage import file_digest
-from cardio_dl.pipelines.ecg_siamese import EcgSiamese
-from cardio_dl.pipelines.store import Model, load_model
 
 
 def clean_model(model: str | Path, out: str | os.PathLike[str]) -> Model:

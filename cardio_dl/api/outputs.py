@@ -17,8 +17,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from cardio_dl.core.storage import DRAFT, clear_drafts, digest, file_digest, read_json, write_json
 from cardio_dl.errors import InputError
-from cardio_dl.io.storage import DRAFT, clear_drafts, digest, file_digest, read_json, write_json
 from cardio_dl.io.tables import read_csv, write_csv
 
 log = logging.getLogger(__name__)

@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import partial
 
 from cardio_dl.api.outputs import OutputFolder, overlays_in
-from cardio_dl.data.cohort import Cohort
-from cardio_dl.data.wall_frames import check_recordings
+from cardio_dl.cohorts.cohort import Cohort
+from cardio_dl.core.model_folder import Model
+from cardio_dl.core.storage import write_json
+from cardio_dl.echo.anatomy.wall_frames import check_recordings
 from cardio_dl.errors import InputError
 from cardio_dl.evaluation.metrics import summarise
 from cardio_dl.evaluation.runs import Experiment
-from cardio_dl.io.storage import write_json
-from cardio_dl.pipelines.scoring import score_cohort
-from cardio_dl.pipelines.store import Model
+from cardio_dl.evaluation.scoring import score_cohort
 
 
 def score_outside(name: str, model: Model, cohort: Cohort, output: OutputFolder) -> Experiment:

@@ -10,15 +10,15 @@ from typing import Any
 
 from cardio_dl.api.inputs import Paths, as_paths, gather, is_apical, questions, wrong_model
 from cardio_dl.api.outputs import REPORT, OutputFolder, Rows, result_names, results_in
-from cardio_dl.data.cells import read_view
-from cardio_dl.data.cohort import Sample
-from cardio_dl.data.views import VIEWS
+from cardio_dl.cohorts.cells import read_view
+from cardio_dl.cohorts.cohort import Sample
+from cardio_dl.cohorts.views import VIEWS
+from cardio_dl.core.model_folder import Model, load_model
+from cardio_dl.core.parallel import parallel_map
+from cardio_dl.core.storage import file_digest
 from cardio_dl.errors import InputError
-from cardio_dl.io.storage import file_digest
+from cardio_dl.evaluation.scoring import attempt
 from cardio_dl.io.tables import write_csv
-from cardio_dl.pipelines.scoring import attempt
-from cardio_dl.pipelines.store import Model, load_model
-from cardio_dl.workers import in_order
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def predict(
     paired = len(VIEWS.get(getattr(model.pipeline, "view", ""), ())) > 1
     samples = gather(given, view and read_view(view), paired)
     judge = partial(_judge, model, out is not None, traces)
-    results = in_order(judge, list(enumerate(samples)), "Predicting", jobs, fork=True)
+    results = parallel_map(judge, list(enumerate(samples)), "Predicting", jobs, fork=True)
     if out is None:
         return Rows(result.row for result in results)
     with results_in(Path(out), REPORT, [*given, *(sample.path for sample in samples)]) as folder:

@@ -11,12 +11,12 @@ import numpy as np
 
 from cardio_dl.api.inputs import Paths, as_paths, gather, questions, wrong_model
 from cardio_dl.api.outputs import SEGMENTATIONS, Rows, result_names, results_in
+from cardio_dl.core.model_folder import Model, load_model
+from cardio_dl.core.parallel import parallel_map
+from cardio_dl.core.storage import bytes_digest
 from cardio_dl.errors import InputError, Rejected
-from cardio_dl.io.storage import bytes_digest
+from cardio_dl.evaluation.scoring import failure
 from cardio_dl.io.tables import write_csv
-from cardio_dl.pipelines.scoring import failure
-from cardio_dl.pipelines.store import Model, load_model
-from cardio_dl.workers import in_order
 
 
 def segment(
@@ -37,7 +37,7 @@ def segment(
     given = as_paths(paths)
     samples = gather(given)
     files = [sample.path for sample in samples]
-    results = in_order(
+    results = parallel_map(
         partial(_find, model, out is not None), files, "Segmenting", jobs, fork=out is not None
     )
     if out is None:

@@ -118,12 +118,12 @@ def _experiments(
     if "data" not in settings:
         raise InputError("model= needs a cohort, as in data=table data.root=FILE.")
     from cardio_dl.api.outside import score_outside
-    from cardio_dl.data.datasets import load_cohort
-    from cardio_dl.data.memo import remembering
-    from cardio_dl.pipelines.store import load_model
+    from cardio_dl.cohorts.loading import load_cohort
+    from cardio_dl.core.cache import caching
+    from cardio_dl.core.model_folder import load_model
 
     model = load_model(settings["saved_model"])
     cache = folder.folder / ".cache"
-    with remembering(cache / "arrays"):
+    with caching(cache / "arrays"):
         cohort = load_cohort(settings["data"], cache)
         return [score_outside(settings["saved_model"], model, cohort, folder)], []

@@ -37,7 +37,7 @@ class _Stderr(logging.Handler):
         line = self.format(record)
         if line not in said:
             sys.stderr.write(f"{line}\n")
-        if record.name.startswith("cardio_dl.data.datasets"):
+        if record.name.startswith("cardio_dl.cohorts.table") or ".datasets." in record.name:
             said.add(line)
 
 

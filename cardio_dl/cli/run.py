@@ -14,20 +14,20 @@ from filelock import FileLock, Timeout
 
 from cardio_dl.cli.config import PATH_KEYS
 from cardio_dl.cli.process import explained
-from cardio_dl.data.cohort import Cohort
-from cardio_dl.data.datasets import load_cohort
-from cardio_dl.data.memo import remembering
-from cardio_dl.data.splits import fold_count, train_test
+from cardio_dl.cohorts.cohort import Cohort
+from cardio_dl.cohorts.loading import load_cohort
+from cardio_dl.cohorts.splits import fold_count, train_test
+from cardio_dl.core.cache import caching
+from cardio_dl.core.model_folder import TRAINING_PATIENTS, Model, load_model
+from cardio_dl.core.pipeline import Pipeline, build
+from cardio_dl.core.storage import atomic, clear_drafts, digest, file_digest, read_json, write_json
 from cardio_dl.errors import InputError
 from cardio_dl.evaluation.metrics import summarise
 from cardio_dl.evaluation.outcomes import patient_rows
-from cardio_dl.io.storage import atomic, clear_drafts, digest, file_digest, read_json, write_json
+from cardio_dl.evaluation.scoring import score_cohort
 from cardio_dl.io.tables import write_csv
-from cardio_dl.pipelines.base import Pipeline, build
-from cardio_dl.pipelines.scoring import score_cohort
-from cardio_dl.pipelines.store import TRAINING_PATIENTS, Model, load_model
-from cardio_dl.pipelines.workspace import Workspace
 from cardio_dl.report import dashboard
+from cardio_dl.training.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def run(config: dict[str, Any], experiment: str, overrides: list[str]) -> float 
     dashboard.check_login(config["logger"])
     output = Path(config["output"]).expanduser()
     workspace = Workspace(output / ".cache", config["seed"], config["trainer"])
-    with remembering(workspace.cache / "arrays"):
+    with caching(workspace.cache / "arrays"):
         scores = [
             _complete(fold, config | {"fold": fold.description["fold"]}, workspace)
             for fold in _folds(config, experiment, overrides, workspace)

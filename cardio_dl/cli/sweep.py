@@ -19,8 +19,8 @@ from hydra.experimental.callback import Callback
 
 from cardio_dl.cli import config
 from cardio_dl.cli.process import explained, short_errors
+from cardio_dl.core.storage import read_json, write_json
 from cardio_dl.errors import InputError
-from cardio_dl.io.storage import read_json, write_json
 
 log = logging.getLogger(__name__)
 

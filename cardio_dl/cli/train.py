@@ -73,7 +73,7 @@ def _start(node: Any, hydra: Any, overrides: list[str]) -> float | None:
     trainer = settings["trainer"]
     if trainer["devices"] == trainer["num_nodes"] == 1 and "LOCAL_RANK" not in os.environ:
         return job()
-    from cardio_dl.models.distributed import lead_or_follow
+    from cardio_dl.training.distributed import lead_or_follow
 
     return lead_or_follow(trainer, job)
 

@@ -1,1 +1,1 @@
-"""Colour Doppler on arrays: key frames, fuzzy level set, texture, flow and jet."""
+"""Valve regurgitation from colour Doppler."""

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from cardio_dl.doppler.flow import Flow, find_flow
-from cardio_dl.echo.sector import find_sector
 from cardio_dl.errors import Rejected
+from cardio_dl.ultrasound.sector import find_sector
 
 MAX_SIDE = 400  # larger frames are shrunk to this many pixels
 # A clip has flow if it covers this much of the sector in some frame. Compression and ECG traces

@@ -1,1 +1,1 @@
-"""ECG printouts: from a picture to traces, beats and measurements. Plain functions on arrays."""
+"""Infarction from ECG printouts."""

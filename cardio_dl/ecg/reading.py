@@ -7,9 +7,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from cardio_dl.ecg.digitise import PANEL_SAMPLES, RATE_HZ, Sheet, panels
-from cardio_dl.ecg.features import Summary
-from cardio_dl.ecg.layout import LEADS, PANELS
+from cardio_dl.ecg.digitiser.digitise import PANEL_SAMPLES, RATE_HZ, Sheet, panels
+from cardio_dl.ecg.digitiser.layout import LEADS, PANELS
+from cardio_dl.ecg.signals.features import Summary
 
 _ROW_COLOURS = ((0, 114, 178), (213, 94, 0), (0, 158, 115), (170, 60, 160))
 

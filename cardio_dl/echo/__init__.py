@@ -1,1 +1,1 @@
-"""B-mode echo as plain functions on arrays: sector, contour, cycle, motion and tracking."""
+"""Infarction from B-mode echo."""

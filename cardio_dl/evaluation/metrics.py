@@ -81,10 +81,16 @@ def _auc(
 
 
 def _against_rest(
-    actual: np.ndarray, other: np.ndarray, said: np.ndarray, score: np.ndarray, weights: np.ndarray
+    actual: np.ndarray,
+    other: np.ndarray,
+    predicted: np.ndarray,
+    score: np.ndarray,
+    weights: np.ndarray,
 ) -> Scores:
     """Scores of one class. `weights` is (samples, draws); the rest are (samples,)."""
-    cells = np.stack([actual & said, other & said, actual & ~said, other & ~said])
+    cells = np.stack(
+        [actual & predicted, other & predicted, actual & ~predicted, other & ~predicted]
+    )
     tp, fp, fn, tn = cells @ weights
     return {
         "sensitivity": _ratio(tp, tp + fn),
@@ -97,15 +103,15 @@ def _against_rest(
 
 
 def _detection(outcomes: Outcomes, weights: np.ndarray) -> Scores:
-    truth, said = outcomes.truth, outcomes.said
+    truth, predicted = outcomes.truth, outcomes.predicted
     known = truth != NO_CLASS
     each = {
         name: _against_rest(
-            truth == k, known & (truth != k), said == k, outcomes.scores[:, k], weights
+            truth == k, known & (truth != k), predicted == k, outcomes.scores[:, k], weights
         )
         for k, name in enumerate(outcomes.classes)
     }
-    result = {"accuracy": _ratio((known & (said == truth)) @ weights, known @ weights)}
+    result = {"accuracy": _ratio((known & (predicted == truth)) @ weights, known @ weights)}
     if len(each) == 2:
         result |= each[outcomes.classes[0]]
     else:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cardio_dl.echo.segments import Segment
+from cardio_dl.cohorts.segments import Segment
 
 Row = Mapping[str, Any]
 
@@ -35,8 +35,8 @@ def patient_rows(rows: Sequence[Row], classes: Sequence[str]) -> list[dict[str, 
         verdict = {"patient": patient, "truth": truth, "samples": len(samples), "status": "error"}
         if judged:
             votes = np.array([row.get("votes") or 1 for row in judged], float)
-            chances = [[row.get(f"p_{name}") or 0 for name in classes] for row in judged]
-            means = votes @ np.array(chances, float) / votes.sum()
+            probabilities = [[row.get(f"p_{name}") or 0 for name in classes] for row in judged]
+            means = votes @ np.array(probabilities, float) / votes.sum()
             verdict |= {"status": "ok", "label": classes[means.argmax()]}
             verdict |= {f"p_{name}": mean for name, mean in zip(classes, means.tolist())}
         verdicts.append(verdict)
@@ -55,7 +55,7 @@ class Outcomes:
     failed: np.ndarray
     # (n,) class indices, or NO_CLASS. Of two classes, a failure is given the wrong one.
     truth: np.ndarray
-    said: np.ndarray
+    predicted: np.ndarray
     # (n, classes) probabilities. A failure has -1 for its true class and 2 for the others.
     scores: np.ndarray
     # A column of OVERLAPS to its (n,) values, NaN where there is no reference mask.
@@ -93,9 +93,11 @@ class Outcomes:
             values = numbers(column)
             return np.where(failed | np.isnan(values), np.where(actual, -1.0, 2.0), values)
 
-        truth, said = indices("truth"), np.where(failed, NO_CLASS, indices("label"))
+        truth, predicted = indices("truth"), np.where(failed, NO_CLASS, indices("label"))
         if len(classes) == 2:
-            said = np.where((said == NO_CLASS) & (truth != NO_CLASS), 1 - truth, said)
+            predicted = np.where(
+                (predicted == NO_CLASS) & (truth != NO_CLASS), 1 - truth, predicted
+            )
         scores = np.empty((len(rows), len(classes)))
         for place, name in enumerate(classes):
             scores[:, place] = or_worst(f"p_{name}", truth == place)
@@ -115,13 +117,15 @@ class Outcomes:
         patient = np.unique([str(row["patient"]) for row in rows], return_inverse=True)[1]
         several = classes and len(set(zip(patient.tolist(), truth.tolist()))) < len(rows)
         by_patient = cls.of(patient_rows(rows, classes), classes) if several else None
-        return cls(classes, patient, failed, truth, said, scores, overlaps, segments, by_patient)
+        return cls(
+            classes, patient, failed, truth, predicted, scores, overlaps, segments, by_patient
+        )
 
     def confusion(self) -> np.ndarray:
         """Counts, (classes, classes + 1): true class by verdict, with failures last."""
         counts = np.zeros((len(self.classes), len(self.classes) + 1), int)
         known = self.truth != NO_CLASS
-        np.add.at(counts, (self.truth[known], np.where(self.failed, -1, self.said)[known]), 1)
+        np.add.at(counts, (self.truth[known], np.where(self.failed, -1, self.predicted)[known]), 1)
         return counts
 
     def roc(self, name: str) -> tuple[np.ndarray, np.ndarray]:

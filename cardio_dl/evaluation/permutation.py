@@ -38,9 +38,9 @@ class Tallies:
         if count := len(outcomes.classes):
             known = outcomes.truth != NO_CLASS
             places = np.arange(1 if count == 2 else count)[:, None]
-            actual, said = outcomes.truth == places, known & (outcomes.said == places)
-            ratios["accuracy"] = sums([known & (outcomes.said == outcomes.truth)], [known])
-            f1 = sums([*(2 * (actual & said))], [*(actual.astype(int) + said)])
+            actual, predicted = outcomes.truth == places, known & (outcomes.predicted == places)
+            ratios["accuracy"] = sums([known & (outcomes.predicted == outcomes.truth)], [known])
+            f1 = sums([*(2 * (actual & predicted))], [*(actual.astype(int) + predicted)])
             ratios["f1" if count == 2 else "macro_f1"] = f1
             for own, score in zip(actual, outcomes.scores.T):
                 order = np.flatnonzero(known)[np.argsort(score[known])]

@@ -84,7 +84,7 @@ def _support(outcomes: Outcomes, name: str) -> int:
         "sensitivity": sides[0],
         "specificity": sides[1],
         "recall": outcomes.truth == place,
-        "precision": outcomes.said == place,
+        "precision": outcomes.predicted == place,
     }
     return patients(own[score]) if score in own else min(filter(None, map(patients, sides)))
 
@@ -124,8 +124,10 @@ class Result:
         """The commonest class, and the scores of always answering it."""
         truth = self.outcomes.truth
         majority = np.bincount(truth[truth != NO_CLASS], minlength=1).argmax()
-        said, flat = np.full_like(truth, majority), np.zeros_like(self.outcomes.scores)
-        always = replace(self.outcomes, said=said, scores=flat, overlaps={}, by_patient=None)
+        predicted, flat = np.full_like(truth, majority), np.zeros_like(self.outcomes.scores)
+        always = replace(
+            self.outcomes, predicted=predicted, scores=flat, overlaps={}, by_patient=None
+        )
         values = scores(always, np.ones((1, always.patients)))
         return always.classes[majority], {name: float(value[0]) for name, value in values.items()}
 
@@ -198,17 +200,17 @@ def compare(results: Sequence[Result], bootstrap: Bootstrap) -> Iterator[Compari
             continue
         (ours, one), (theirs, other) = among(i, shared), among(j, shared)
         gaps = _estimates({name: ours[name] - theirs[name] for name in ours if name in theirs})
-        chances = p_values(one, other, gaps, bootstrap.draws, bootstrap.seed)
+        probabilities = p_values(one, other, gaps, bootstrap.draws, bootstrap.seed)
         for name, gap in gaps.items():
             support = min(one.support(name), other.support(name))
-            gaps[name] = _difference(gap, support, chances[name], counted=name != "iou")
+            gaps[name] = _difference(gap, support, probabilities[name], counted=name != "iou")
         both = [key for key in verdicts[i] if key in verdicts[j] and first.outcomes.classes]
         yield Comparison(
             first.experiment,
             second.experiment,
             len(shared),
             gaps,
-            chances,
+            probabilities,
             kappa([verdicts[i][key] for key in both], [verdicts[j][key] for key in both]),
         )
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import yaml
 
+from cardio_dl.core.storage import read_json
 from cardio_dl.errors import InputError
 from cardio_dl.evaluation.outcomes import Outcomes, Row
-from cardio_dl.io.storage import read_json
 from cardio_dl.io.tables import read_csv
 
 _DESCRIBED = ("name", "settings", "data", "simulated", "classes", "split", "fold", "folds")

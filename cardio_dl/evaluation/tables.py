@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardio_dl.echo.segments import Segment
+from cardio_dl.cohorts.segments import Segment
 from cardio_dl.evaluation.metrics import summarise
 from cardio_dl.evaluation.results import COMPARED, Comparison, Estimate, Result
 

@@ -11,8 +11,8 @@ from torch import nn
 from torch.utils.data import DataLoader
 
 from cardio_dl.heads.scorers import Convolutions
-from cardio_dl.models.classification import ClassificationModule
-from cardio_dl.models.recipes import Recipe
+from cardio_dl.training.classification import ClassificationModule
+from cardio_dl.training.recipes import Recipe
 
 
 class Cnn1d(nn.Module):

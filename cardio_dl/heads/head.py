@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from cardio_dl.core.storage import read_json, write_json
 from cardio_dl.errors import InputError
 from cardio_dl.heads import format1, scorers
-from cardio_dl.io.storage import read_json, write_json
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
+from cardio_dl.core.parallel import cores
 from cardio_dl.errors import InputError, suggestion
 from cardio_dl.heads import estimators, scorers
 from cardio_dl.heads.head import Head, Scaling
-from cardio_dl.workers import cores
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
 # From training rows and their class indices, to the function that is applied to any rows.

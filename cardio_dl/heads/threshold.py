@@ -28,8 +28,8 @@ class ThresholdClassifier(ClassifierMixin, BaseEstimator):
             # The verdicts change only at the first round number above each sample.
             step = 10 ** (np.floor(np.log10(np.abs(lowest).clip(1e-6))) - 1)
             options = np.unique(((np.floor(lowest / step) + 1) * step).round(9))
-            said = lowest < options[:, None]
-            f1 = 2 * (said & positive).sum(axis=1) / (said.sum(axis=1) + positive.sum())
+            predicted = lowest < options[:, None]
+            f1 = 2 * (predicted & positive).sum(axis=1) / (predicted.sum(axis=1) + positive.sum())
             threshold = options[f1.argmax()]
         self.chosen_ = {"threshold": float(threshold)}
         self.scorer_ = scorers.Threshold(float(threshold), float(lowest.std() or 1.0))

@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from cardio_dl.core.storage import atomic
 from cardio_dl.errors import InputError
-from cardio_dl.io.storage import atomic
 
 MAX_ROWS = 100_000
 MAX_TABLE_BYTES = 100_000_000

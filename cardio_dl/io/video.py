@@ -14,6 +14,7 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import ColorRange, VideoReformatter
 
+from cardio_dl.core.parallel import cores
 from cardio_dl.errors import InputError
 from cardio_dl.io.frames import (
     MAX_FRAME_PIXELS,
@@ -23,7 +24,6 @@ from cardio_dl.io.frames import (
     mean_interval,
     thinning,
 )
-from cardio_dl.workers import cores
 
 # Containers that hold their own pictures. A playlist could name other files, or a server.
 _OPTIONS = {

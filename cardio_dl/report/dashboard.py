@@ -15,9 +15,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from cardio_dl.core.storage import read_json, write_json
 from cardio_dl.errors import InputError
 from cardio_dl.evaluation.outcomes import Outcomes
-from cardio_dl.io.storage import read_json, write_json
 from cardio_dl.io.tables import read_csv
 
 log = logging.getLogger(__name__)
@@ -203,9 +203,9 @@ def _charts(outcomes: Outcomes, prefix: str) -> dict[str, Any]:
     import wandb
 
     cells = [
-        {"Actual": actual, "Predicted": said, "nPredictions": int(count)}
+        {"Actual": actual, "Predicted": predicted, "nPredictions": int(count)}
         for actual, counts in zip(outcomes.classes, outcomes.confusion())
-        for said, count in zip((*outcomes.classes, "(failed)"), counts)
+        for predicted, count in zip((*outcomes.classes, "(failed)"), counts)
     ]
     points = [
         {"class": name, "fpr": float(false), "tpr": float(true)}

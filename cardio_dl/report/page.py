@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from cardio_dl import __version__
-from cardio_dl.io.storage import atomic
+from cardio_dl.core.storage import atomic
 
 MISSING = "\N{EN DASH}"
 
@@ -32,7 +32,7 @@ def chance(probability: float | None) -> str:
 
 
 _TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    loader=FileSystemLoader(sorted(Path(__file__).parent.parent.glob("*/templates"))),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

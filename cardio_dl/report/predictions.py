@@ -9,8 +9,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from cardio_dl.pipelines.base import Prediction
-from cardio_dl.pipelines.store import Model
+from cardio_dl.core.model_folder import Model
+from cardio_dl.core.pipeline import Prediction
 from cardio_dl.report.page import render, write_page
 
 # Measurements that earn a column in the index.
@@ -46,7 +46,7 @@ def card(
     """
     section = ""
     if prediction and model.pipeline.report:
-        module = importlib.import_module(f"cardio_dl.report.{model.pipeline.report}")
+        module = importlib.import_module(f"cardio_dl.{model.pipeline.report}.report")
         section = Markup(module.section(prediction))
     chances = prediction.probabilities if prediction else {}
     return render(

@@ -1,5 +1,5 @@
 # An ImageNet classifier from timm. On a phantom, a short recipe that downloads nothing.
-network: cardio_dl.models.timm_classifier.TimmClassifier
+network: cardio_dl.training.timm_classifier.TimmClassifier
 # The baselines: resnet50, densenet121, inception_v3, inception_resnet_v2, legacy_xception.
 name: ${simulated_or:resnet18,resnet50}
 pretrained: ${simulated_or:false,true}

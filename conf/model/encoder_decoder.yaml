@@ -1,5 +1,5 @@
 # On real data, the recipe of Nguyen et al. On the phantom, a short one that downloads nothing.
-network: cardio_dl.models.encoder_decoder.EncoderDecoder
+network: cardio_dl.echo.anatomy.encoder_decoder.EncoderDecoder
 decoder: unet      # unet, unetplusplus, linknet, pan, deeplabv3
 encoder: resnet18  # resnet18, vgg11, densenet121, efficientnet-b0, inceptionv4
 pretrained: ${simulated_or:false,true}

@@ -1,4 +1,4 @@
-network: cardio_dl.models.fast_unet.FastUNet
+network: cardio_dl.echo.anatomy.fast_unet.FastUNet
 widths: [32, 48, 64, 96]
 recipe:
   epochs: ${simulated_or:6,12}  # more than this learns the training masks by heart

@@ -1,0 +1,1 @@
+"""Samples, users' tables and folders, and splits."""

@@ -1,0 +1,1 @@
+"""What all else builds on: atomic writes, the cache, the Pipeline contract and model folders."""

@@ -1,1 +1,0 @@
-"""Cohorts, splits, phantoms and DataModules."""

@@ -1,1 +1,0 @@
-"""A simulated beating ventricle whose masks and motion are known exactly."""

@@ -1,0 +1,1 @@
+"""Users' Doppler clips, and the phantom."""

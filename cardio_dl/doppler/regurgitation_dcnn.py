@@ -1,0 +1,42 @@
+"""The deep baseline: the shared image classifier on a Doppler clip's colour key frames."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cardio_dl.cohorts.cohort import Sample
+from cardio_dl.core.cache import cached
+from cardio_dl.core.pipeline import Prediction
+from cardio_dl.doppler.frames import crop
+from cardio_dl.doppler.reading import choose_key_frames, read_doppler
+from cardio_dl.doppler.review import Review, checked_flow, review
+from cardio_dl.training.image_classifier import ImageClassifier
+
+
+@dataclass(kw_only=True)
+class RegurgitationDcnn(ImageClassifier):
+    modality: ClassVar[str] = "doppler"
+    report: ClassVar[str | None] = "doppler"
+
+    def _examine(self, sample: Sample) -> tuple[np.ndarray, Review]:
+        def compute() -> dict[str, Any]:
+            clip = read_doppler(sample.path)
+            key_frames = choose_key_frames(sample, clip, None)
+            crops = [crop(clip.frames[index], clip.sector) for index in key_frames]
+            return {"crops": np.stack(crops), **vars(review(clip, key_frames))}
+
+        arrays = cached([__name__, self.revision, sample.path, dict(sample.extras)], compute)
+        return arrays.pop("crops"), Review(**arrays)
+
+    def pictures(self, sample: Sample) -> np.ndarray:
+        return self._examine(sample)[0]
+
+    def predict(self, sample: Sample) -> Prediction:
+        crops, seen = self._examine(sample)
+        probabilities = self.classify(crops).mean(axis=0)
+        measurements = {"votes": len(crops), **checked_flow(seen, sample.id)}
+        return Prediction(dict(zip(self.classes, probabilities.tolist())), measurements, seen)
+
+    def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray | None:
+        return prediction.detail.peak_picture

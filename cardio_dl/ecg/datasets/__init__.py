@@ -1,0 +1,1 @@
+"""ECG sheets, real and simulated."""

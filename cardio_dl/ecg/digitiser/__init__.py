@@ -1,0 +1,1 @@
+"""From a printed sheet to its traces."""

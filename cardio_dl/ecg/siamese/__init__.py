@@ -1,0 +1,1 @@
+"""The twin network of Gadag et al."""

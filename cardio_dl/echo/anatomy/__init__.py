@@ -1,0 +1,1 @@
+"""Finding the left ventricle's wall."""

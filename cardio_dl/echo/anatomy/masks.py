@@ -1,0 +1,112 @@
+"""Reference wall masks, from MATLAB, NumPy, NIfTI and image files."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from cardio_dl.cohorts.cohort import Sample
+from cardio_dl.errors import InputError
+from cardio_dl.io.clips import read_clip
+from cardio_dl.io.frames import check_size
+
+
+def read_masks(sample: Sample) -> np.ndarray:
+    """The wall, bool (frames, height, width), on the mask's own grid.
+
+    That grid covers the whole frame, and may be stretched. Where a file marks several structures,
+    `sample.extras["wall_label"]` is the wall's value, or a list of its values. A frame without
+    wall is one that nobody drew: see `drawn_masks`.
+    """
+    if sample.mask is None:
+        raise InputError(f"{sample.path} has no reference mask. Give it one, or leave it out.")
+    try:
+        values = _values(sample.mask)
+    except (InputError, NameError, ImportError):
+        raise
+    except Exception as error:
+        # Readers meet damage with exceptions of every type.
+        raise InputError(
+            f"{sample.mask} is damaged, or is not a mask file ({error}). Copy or save it again."
+        ) from error
+    if sample.cycle and len(values) != (frames := sample.cycle[1] - sample.cycle[0] + 1):
+        raise InputError(
+            f"{sample.mask} has {len(values)} masks, but the cycle (frames {sample.cycle[0] + 1} "
+            f"to {sample.cycle[1] + 1}) has {frames}. Correct the cycle, or save one mask for each "
+            "of its frames, as (frames, height, width)."
+        )
+    if (label := sample.extras.get("wall_label")) is not None:
+        wall = np.isin(values, label)
+    else:
+        values = np.nan_to_num(values)
+        if (top := values.max()) > 1 and ((values != 0) & (values != top)).any():
+            raise InputError(
+                f"{sample.mask} has {len(np.unique(values))} different values. "
+                "Save the wall alone, or give its value as data.wall_label."
+            )
+        wall = values > min(top, 1) / 2
+    if not wall.any():
+        if label is not None and values.any():
+            raise InputError(f"{sample.mask} has no pixel of {label}. Check data.wall_label.")
+        raise InputError(
+            f"{sample.mask} has nothing drawn in it. Draw the wall in at least one frame, or leave "
+            "this mask out."
+        )
+    return wall
+
+
+def drawn_masks(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """The places in the file of the masks that are drawn, and those. The rest are unlabelled."""
+    masks = read_masks(sample)
+    drawn = np.flatnonzero(masks.any((1, 2)))
+    return drawn, masks[drawn]
+
+
+def _pick(path: Path, names: list[str]) -> str:
+    for name in ("predicted", "wall"):
+        if name in names:
+            return name
+    if len(names) != 1:
+        raise InputError(f"{path} holds {len(names)} arrays. Name the masks `wall`.")
+    return names[0]
+
+
+def _values(path: Path) -> np.ndarray:
+    def check(shape: tuple[int, ...]) -> None:
+        if len(shape) not in (2, 3) or 0 in shape:
+            raise InputError(f"{path} has the shape {shape}. Save it as (frames, height, width).")
+        check_size(path, math.prod(shape[:-2]), *shape[-2:])
+
+    match path.suffix.lower():
+        case ".mat":
+            from scipy.io import loadmat, whosmat
+
+            shapes = {name: shape for name, shape, _ in whosmat(path)}
+            name = _pick(path, list(shapes))
+            check(shapes[name])
+            values = loadmat(path, variable_names=[name])[name]
+        case ".npz":
+            with np.load(path) as archive:
+                name = _pick(path, archive.files)
+                with archive.zip.open(f"{name}.npy") as file:
+                    np.lib.format.read_magic(file)
+                    check(np.lib.format.read_array_header_1_0(file)[0])
+                values = archive[name]
+        case ".npy":
+            values = np.load(path, mmap_mode="r")
+            check(values.shape)
+        case ".png" if (indices := _palette_indices(path)) is not None:
+            values = indices
+        case _:
+            values = read_clip(path).frames
+    return np.ascontiguousarray(values).reshape(-1, *values.shape[-2:])
+
+
+def _palette_indices(path: Path) -> np.ndarray | None:
+    """Labelling tools keep labels as palette indices, whose colours mean nothing."""
+    from PIL import Image
+
+    with Image.open(path) as image:
+        check_size(path, 1, image.height, image.width)
+        still = not getattr(image, "is_animated", False)
+        return np.asarray(image) if image.mode == "P" and still else None

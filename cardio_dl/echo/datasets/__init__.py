@@ -1,0 +1,1 @@
+"""Echo datasets, and the phantom."""

@@ -1,0 +1,1 @@
+"""From motion, or from pictures, to a verdict."""

@@ -1,0 +1,135 @@
+"""MI detection: motion features of one view or two, and a head."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cardio_dl.cohorts.cohort import MI_CLASSES, Cohort, Sample
+from cardio_dl.cohorts.groups import group_names
+from cardio_dl.cohorts.usable import usable
+from cardio_dl.cohorts.views import VIEWS, check_view, studies, view_of
+from cardio_dl.core.pipeline import Pipeline, Prediction, save_part
+from cardio_dl.errors import InputError, Rejected
+from cardio_dl.heads import fit_head
+from cardio_dl.heads.head import Head
+from cardio_dl.training.workspace import Workspace
+
+# A study, with what the feature pipeline found in each of its recordings.
+Measured = tuple[Sample, list[Prediction]]
+
+
+@dataclass(kw_only=True)
+class MiDetector(Pipeline):
+    """`features` is any pipeline whose measurements of one recording are a feature vector.
+
+    `view=both` joins the two views' features for one head. `view=either` fits a head to each view
+    and takes the larger probability, which is the OR of their verdicts.
+    """
+
+    report: ClassVar[str | None] = "echo"
+
+    features: Pipeline
+    head: dict[str, Any]
+    view: str = "a4c"
+
+    def __post_init__(self) -> None:
+        check_view(self.view)
+        # Each head by name, with the places in a study of the recordings that it reads.
+        self.reads = {self.view: list(range(len(VIEWS[self.view])))}
+        if self.view == "either":
+            self.reads = {view.value: [place] for place, view in enumerate(VIEWS[self.view])}
+        self.heads: dict[str, Head] = {}
+
+    def select(self, cohort: Cohort) -> Cohort:
+        return studies(cohort, self.view).where(lambda study: study.label)
+
+    def check(self, cohort: Cohort) -> None:
+        labels = {study.label for study in self.select(cohort)}
+        if labels != set(MI_CLASSES):
+            found = ", ".join(sorted(map(str, labels))) or "none"
+            raise InputError(
+                f"view={self.view} needs recordings labelled mi and non_mi, and {cohort.name} has "
+                f"{found}. Choose another view or dataset."
+            )
+
+    def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
+        self.features, _ = workspace.fitted(self.features, cohort)
+
+        def measure(study: Sample) -> list[Prediction]:
+            return [replace(self.features.predict(r), detail=None) for r in study.recordings]
+
+        known, found = usable(self.select(cohort), measure, "Measuring motion")
+        if len({study.label for study in known}) < 2:
+            raise InputError(
+                f"Motion could be measured in only {len(known)} training recordings, too few "
+                "for a head. See the reasons above; a wall finder may need more epochs."
+            )
+        self.fit_heads([*zip(known, found)], group_names(known), workspace.seed)
+        return float(np.mean([head.inner_score for head in self.heads.values()]))
+
+    def fit_heads(self, measured: list[Measured], groups: list[str], seed: int) -> None:
+        for name, places in self.reads.items():
+            vectors = [self.vector([found[i] for i in places]) for _, found in measured]
+            judged = [s if len(places) > 1 else s.recordings[places[0]] for s, _ in measured]
+            rows = [(v, s.label, group) for v, s, group in zip(vectors, judged, groups) if s.label]
+            self.heads[name] = fit_head(self.head, *zip(*rows), MI_CLASSES, seed)
+
+    def vector(self, found: Sequence[Prediction]) -> np.ndarray:
+        """What a head is given, from the features of the recordings that it reads."""
+        return np.array([value for one in found for value in one.measurements.values()])
+
+    def predict(self, sample: Sample) -> Prediction:
+        views = VIEWS[self.view]
+        if len(sample.recordings) != len(views):
+            raise Rejected(
+                f"This model reads {' and '.join(view.name for view in views)}. "
+                "Give a cohort table with each patient's views."
+            )
+        if sample.view and sample.view not in views:
+            raise Rejected(f"This model reads {views[0].upper()}, not {view_of(sample).upper()}.")
+        found = [
+            self.features.predict(replace(r, view=v)) for r, v in zip(sample.recordings, views)
+        ]
+        return self.judge(found)
+
+    def judge(self, found: list[Prediction]) -> Prediction:
+        probability = max(
+            mi_probability(self.heads[name], self.vector([found[i] for i in places])[None])[0]
+            for name, places in self.reads.items()
+        )
+        names = [name for one in found for name in one.measurements]
+        measurements = {
+            # Measurements of the whole ventricle come from both views.
+            f"{name}_{view}" if names.count(name) > 1 else name: value
+            for view, one in zip(VIEWS[self.view], found)
+            for name, value in one.measurements.items()
+        }
+        motions = [one.detail for one in found if one.detail is not None]
+        return Prediction({"mi": probability, "non_mi": 1 - probability}, measurements, motions)
+
+    def segment(self, path: Path) -> np.ndarray:
+        return self.features.segment(path)
+
+    def score(self, sample: Sample, prediction: Prediction) -> dict[str, float]:
+        scores = [self.features.score(part, prediction) for part in sample.recordings]
+        names = dict.fromkeys(name for score in scores for name in score)
+        return {name: float(np.mean([s[name] for s in scores if name in s])) for name in names}
+
+    def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray | None:
+        return self.features.overlay(sample.recordings[0], prediction)
+
+    def save(self, folder: Path) -> None:
+        save_part(self.features, folder / "features")
+        for name, head in self.heads.items():
+            head.save(folder / f"head_{name}")
+
+    def load(self, folder: Path) -> None:
+        self.features.load(folder / "features")
+        self.heads = {name: Head.load(folder / f"head_{name}") for name in self.reads}
+
+
+def mi_probability(head: Head, vectors: np.ndarray) -> np.ndarray:
+    return head.probabilities(vectors)[:, head.classes.index("mi")]

@@ -1,0 +1,1 @@
+"""How the wall moves: each method's features."""

@@ -1,0 +1,180 @@
+"""The motion features of Degerli et al.: Active Polynomials, and displacement over the gap."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar
+
+import cv2
+import numpy as np
+
+from cardio_dl.cohorts.cohort import Cohort, Sample
+from cardio_dl.core.cache import cached
+from cardio_dl.core.pipeline import Pipeline, Prediction, save_part
+from cardio_dl.echo.anatomy.contour import APEX, trace_wall
+from cardio_dl.echo.anatomy.masks import drawn_masks
+from cardio_dl.echo.anatomy.segmenter import Segmenter
+from cardio_dl.echo.anatomy.wall_frames import check_recordings, cycle_frames
+from cardio_dl.echo.anatomy.walls import masks_in_scan
+from cardio_dl.echo.motion import kinematics
+from cardio_dl.echo.motion.anchors import follow_anchors
+from cardio_dl.echo.motion.beats import one_beat
+from cardio_dl.echo.motion.displacement import measure_borders
+from cardio_dl.echo.motion.polynomials import Stages, border_distance, trace
+from cardio_dl.errors import InputError, Rejected
+from cardio_dl.training.workspace import Workspace
+from cardio_dl.ultrasound.scans import read_scan
+from cardio_dl.ultrasound.sector import SCAN_SIZE, Scan
+
+_SOURCES = ("auto", "mask", "wall")
+_ENDS_AND_APEX = [0, APEX, -1]
+
+
+@dataclass(kw_only=True)
+class ActivePolynomials(Pipeline):
+    """Anchors in a cohort table always hold. For other samples, `anchors` says where they are from.
+
+    `auto` finds them in the picture. `wall` takes them from the segmenter `wall`. `mask` takes them
+    from the first drawn mask, in place of a person's three clicks, and is `auto` without one.
+    """
+
+    revision: ClassVar[int] = 2
+
+    anchors: str = "auto"
+    wall: Segmenter | None = None
+
+    def __post_init__(self) -> None:
+        if self.anchors not in _SOURCES:
+            raise InputError(
+                f"anchors={self.anchors} is unknown. Choose from: {', '.join(_SOURCES)}. Your own "
+                "anchors go in a column `anchors` of a cohort table."
+            )
+        if self.anchors != "wall":
+            self.wall = None
+
+    def check(self, cohort: Cohort) -> None:
+        check_recordings(cohort)
+        for sample in cohort.where(lambda sample: sample.extras.get("anchors")):
+            _typed_anchors(sample, read_scan(sample.path))
+
+    def fit(self, cohort: Cohort, workspace: Workspace) -> None:
+        if self.wall:
+            self.wall, _ = workspace.fitted(self.wall, cohort)
+
+    def _given(self, sample: Sample, scan: Scan) -> np.ndarray | None:
+        if sample.extras.get("anchors"):
+            return _typed_anchors(sample, scan)
+        if self.wall:
+            walls = self.wall.cycle_walls(sample)
+            return walls.in_scan(kinematics.inner_borders(walls.maps / 255)[0, _ENDS_AND_APEX])
+        if self.anchors == "mask" and sample.mask:
+            if not (reference := _reference(sample, scan)):
+                raise Rejected(
+                    f"No mask in {sample.mask.name} shows a wall around a cavity, with the apex "
+                    "on top, so it gives no anchors."
+                )
+            drawn, start = min(reference), cycle_frames(sample, scan)[0]
+            backwards = scan.frames[start : drawn + 1][::-1]
+            return follow_anchors(backwards, reference[drawn][_ENDS_AND_APEX])[-1]
+        return None
+
+    def stages(self, sample: Sample) -> tuple[Sample, Stages]:
+        """The sample with the cycle that was traced, and each stage's lines in that cycle."""
+
+        def compute() -> dict[str, np.ndarray]:
+            scan = read_scan(sample.path)
+            beat, anchors = one_beat(sample, scan, self._given(sample, scan))
+            stages = trace(scan.frames[cycle_frames(beat, scan)], anchors)
+            return vars(stages) | {"cycle": np.array(beat.cycle)}
+
+        source = [self.anchors, self.wall and self.wall.identity, sample.extras.get("anchors")]
+        key = ["stages", self.revision, source, sample.path, sample.mask, sample.cycle]
+        arrays = cached(key, compute)
+        first, last = arrays.pop("cycle").tolist()
+        return replace(sample, cycle=(first, last)), Stages(**arrays)
+
+    def predict(self, sample: Sample) -> Prediction:
+        beat, stages = self.stages(sample)
+        return measure_borders(beat, read_scan(sample.path), stages.borders, "peak_over_gap")
+
+    def _compared(self, sample: Sample) -> tuple[np.ndarray, Stages, dict[int, np.ndarray]]:
+        """The traced frames' indices, their stages, and reference borders by place among them."""
+        scan, (beat, stages) = read_scan(sample.path), self.stages(sample)
+        frames = cycle_frames(beat, scan)
+        drawn = _reference(sample, scan) if sample.mask else {}
+        return frames, stages, {at: drawn[n] for at, n in enumerate(frames) if n in drawn}
+
+    def score(self, sample: Sample, prediction: Prediction) -> dict[str, float]:
+        """`border_error`: the mean distance to the reference endocardium, in ventricle lengths."""
+        _, stages, reference = self._compared(sample)
+        if not reference:
+            return {}
+        ours, theirs = stages.borders[[*reference]], np.stack([*reference.values()])
+        length = np.linalg.norm(kinematics.long_axis(theirs[0]))
+        return {"border_error": float(border_distance(ours, theirs) / length)}
+
+    def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray:
+        """Diastole and systole: border orange, ridges green, anchors red, reference blue."""
+        frames, stages, reference = self._compared(sample)
+        scan, panels = read_scan(sample.path), []
+        for phase in (0, int(kinematics.cavity_volume(stages.borders).argmin())):
+            # People place a phase a frame or two from ours, and theirs has a reference to show.
+            at = next((phase + n for n in (0, -1, 1, -2, 2) if phase + n in reference), phase)
+            panel = cv2.cvtColor(scan.frames[frames[at]], cv2.COLOR_GRAY2RGB)
+            lines = reference.get(at), stages.ridges[at], stages.borders[at]
+            for line, colour in zip(lines, [(70, 170, 255), (60, 170, 90), (255, 160, 40)]):
+                if line is not None:
+                    fine = (16 * line).astype(np.int32)
+                    cv2.polylines(panel, [fine], False, colour, 1, cv2.LINE_AA, shift=4)
+            for anchor in stages.anchors[at].round().astype(int).tolist():
+                cv2.circle(panel, anchor, 2, (255, 60, 60), cv2.FILLED, cv2.LINE_AA)
+            panels.append(panel[:, SCAN_SIZE // 8 : -SCAN_SIZE // 16])
+        return np.hstack(panels)
+
+    def segment(self, path: Path) -> np.ndarray:
+        return self.wall.segment(path) if self.wall else super().segment(path)
+
+    def save(self, folder: Path) -> None:
+        if self.wall:
+            save_part(self.wall, folder / "wall")
+
+    def load(self, folder: Path) -> None:
+        if self.wall:
+            self.wall.load(folder / "wall")
+
+
+def _reference(sample: Sample, scan: Scan) -> dict[int, np.ndarray]:
+    """The endocardium in each drawn mask that shows one, by the index of its frame."""
+
+    def borders() -> dict[str, np.ndarray]:
+        drawn, masks = drawn_masks(sample)
+        walls = zip(
+            cycle_frames(sample, scan)[drawn], map(trace_wall, masks_in_scan(masks, scan) / 255)
+        )
+        found = {frame: wall.inner for frame, wall in walls if wall}
+        return {"frames": np.array([*found]), "borders": np.array([*found.values()])}
+
+    arrays = cached(["drawn borders", sample.fingerprint()], borders)
+    return dict(zip(arrays["frames"].tolist(), arrays["borders"]))
+
+
+def _typed_anchors(sample: Sample, scan: Scan) -> np.ndarray:
+    """A table's `anchors` cell, in the scan's pixels. The three points may come in any order."""
+    text = str(sample.extras["anchors"])
+    numbers = np.array(re.findall(r"-?\d+(?:\.\d+)?", text), float)
+    height, width = scan.source_shape
+    if len(numbers) == 6:
+        points = numbers.reshape(3, 2)
+        apex, *hinges = points[points[:, 1].argsort()]
+        left, right = sorted(hinges, key=lambda hinge: hinge[0])
+        to_scan = np.linalg.inv(scan.to_grid(scan.source_shape))[:2]
+        anchors = cv2.transform(np.array([[left, apex, right]]), to_scan)[0]
+        inside = ((points >= 0) & (points < (width, height))).all()
+        spans = anchors[2, 0] - anchors[0, 0], anchors[::2, 1].min() - anchors[1, 1]
+        if inside and min(spans) > 0.05 * SCAN_SIZE:
+            return anchors
+    raise InputError(
+        f"The anchors {text!r} of {sample.path} do not mark a ventricle in its {width}x{height} "
+        "frames. Give x and y in pixels for both mitral hinges and the apex above them, as in "
+        "`270 290; 300 70; 390 285`."
+    )

@@ -1,0 +1,80 @@
+"""Predictions as table rows. A sample that fails becomes a row too."""
+
+import logging
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from cardio_dl.cohorts.cohort import Cohort, Sample
+from cardio_dl.core.parallel import parallel_map
+from cardio_dl.core.pipeline import Pipeline, Prediction
+from cardio_dl.errors import InputError, Rejected
+from cardio_dl.io.tables import write_csv
+
+log = logging.getLogger(__name__)
+
+Row = dict[str, Any]
+
+
+def failure(error: Rejected | InputError) -> Row:
+    """The status and reason of a bad input. Any other error is the program's, and stops the job."""
+    return {"status": "rejected" if isinstance(error, Rejected) else "error", "reason": str(error)}
+
+
+def attempt(pipeline: Pipeline, sample: Sample) -> tuple[Row, Prediction | None]:
+    """The row's status, reason, label, p_<class> and measurements, and the prediction if any."""
+    try:
+        prediction = pipeline.predict(sample)
+    except (Rejected, InputError) as error:
+        return failure(error), None
+    verdict = {"label": prediction.label} if prediction.probabilities else {}
+    probabilities = {f"p_{name}": float(p) for name, p in prediction.probabilities.items()}
+    return {
+        "status": "ok",
+        "reason": "",
+        **verdict,
+        **probabilities,
+        **prediction.measurements,
+    }, prediction
+
+
+def score_cohort(pipeline: Pipeline, cohort: Cohort, folder: Path) -> list[Row]:
+    """Predict what `pipeline` selects of `cohort`; write predictions.csv and overlays/."""
+    samples = pipeline.select(cohort).samples
+    rows: list[Row] = []
+    features = []
+    for row, own, jpeg in parallel_map(partial(_scored, pipeline), samples, "Predicting"):
+        if row["status"] != "ok":
+            log.warning("%s counts as wrong. %s", row["id"], row["reason"])
+        if jpeg:
+            row["overlay"] = f"{len(rows):04}.jpg"
+            (folder / "overlays").mkdir(parents=True, exist_ok=True)
+            (folder / "overlays" / row["overlay"]).write_bytes(jpeg)
+        rows.append(row)
+        features += own
+    if features:
+        write_csv(folder / "features.csv", features)
+    write_csv(folder / "predictions.csv", rows)
+    return rows
+
+
+def _scored(pipeline: Pipeline, sample: Sample) -> tuple[Row, list[Row], bytes]:
+    """A sample's row of predictions.csv, its rows of features.csv, and its overlay, if any."""
+    outcome, prediction = attempt(pipeline, sample)
+    names = {"id": sample.id, "patient": sample.patient, "truth": sample.label}
+    row: Row = names | outcome
+    for part in sample.recordings:
+        row |= {f"truth_{key}": int(sick) for key, sick in part.segments.items()}
+    if prediction is None:
+        missed = {"iou": 0.0, "dice": 0.0} if sample.mask and _finds_walls(pipeline) else {}
+        return row | missed, [], b""
+    row |= pipeline.score(sample, prediction)
+    picture = pipeline.overlay(sample, prediction)
+    jpeg = b"" if picture is None else cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes()
+    return row, [names | values for values in prediction.features], jpeg
+
+
+def _finds_walls(pipeline: Pipeline) -> bool:
+    return any(part.spec()["kind"] == "segmenter" for part in pipeline.parts())

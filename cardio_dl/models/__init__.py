@@ -1,1 +1,0 @@
-"""Networks, LightningModules and scikit-learn heads."""

@@ -1,1 +1,0 @@
-"""What an experiment fits, saves, loads and predicts with."""

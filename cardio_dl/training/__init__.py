@@ -1,0 +1,1 @@
+"""The LightningModules, the DataModule, and the one `fit` that trains every network."""

@@ -1,0 +1,1 @@
+"""The sector and the scan, which echo and Doppler share."""

@@ -1,0 +1,202 @@
+"""ECG cohorts, the twin network and the trace classifier."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from benchmarks.ecg_fidelity import altered, rate_errors
+from cardio_dl import api
+from cardio_dl.api.models import add_class
+from cardio_dl.cli.main import main
+from cardio_dl.cohorts.splits import train_test
+from cardio_dl.core.model_folder import Model, load_model
+from cardio_dl.core.network import Network, export
+from cardio_dl.ecg.datasets import ecg_phantom, ecg_sheets
+from cardio_dl.ecg.datasets.augment import resampled
+from cardio_dl.ecg.datasets.simulate import draw_sheet
+from cardio_dl.ecg.siamese.ecg_siamese import EcgSiamese
+from cardio_dl.ecg.siamese.twin import Twin, paper_trunk
+from cardio_dl.ecg.signals.ecg_traces import EcgTraces
+from cardio_dl.errors import InputError
+from cardio_dl.io.tables import read_csv
+from cardio_dl.training.siamese import balanced_pair_loss
+from cardio_dl.training.workspace import Workspace
+
+MENDELEY = {
+    "mi": "ECG Images of Myocardial Infarction Patients (240x12=2880)",
+    "history_of_mi": "ECG Images of Patient that have History of MI (172x12=2064)",
+    "abnormal": "ECG Images of Patient that have abnormal heartbeat (233x12=2796)",
+    "normal": "Normal Person ECG Images (284x12=3408)",
+}
+TWIN = {
+    **{"width": 128, "height": 96, "backbone": None, "stage": 3, "pretrained": False},
+    **{"layers": 3, "filters": 8, "kernel": 3, "pooling": "max", "dropout": 0.1},
+    **{"neck": "panels", "embedding": 16, "pair_weight": 1, "class_weight": 1, "epochs": 3},
+    **{"batch_size": 8, "learning_rate": 3e-3, "weight_decay": 0, "one_cycle": False},
+    **{"balance": "none", "rotation": 0, "scaling": 0, "shift": 0.02, "validation": 0.2},
+}
+BEATS = {
+    **{"width": 8, "dropout": 0.1, "epochs": 20, "batch_size": 16, "learning_rate": 5e-3},
+    **{"weight_decay": 0.1, "balance": "halfway", "validation": 0.2},
+}
+HEAD = {"estimator": "sklearn.linear_model.LogisticRegression", "scale": False}
+
+
+@pytest.fixture(scope="module")
+def cohort(tmp_path_factory):
+    return ecg_phantom.load(tmp_path_factory.mktemp("sheets"), sheets=24)
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    return Workspace(tmp_path_factory.mktemp("cache"), trainer={"accelerator": "cpu"})
+
+
+@pytest.fixture(scope="module")
+def twin(cohort, workspace):
+    return workspace.fitted(EcgSiamese(model=TWIN), cohort)[0]
+
+
+@pytest.fixture
+def download(cohort, tmp_path):
+    """Two sheets a class in the Mendeley folders, with one exact copy and one re-saved."""
+    root = tmp_path / "download"
+    for condition, name in MENDELEY.items():
+        (root / name).mkdir(parents=True)
+        for number, sample in enumerate([s for s in cohort if s.path.parent.name == condition][:2]):
+            shutil.copy(sample.path, root / name / f"{number}.jpg")
+    normal = root / MENDELEY["normal"]
+    shutil.copy(normal / "0.jpg", normal / "same.jpg")
+    Image.open(normal / "1.jpg").convert("L").reduce(2).save(normal / "small.png")
+    (normal / "notes.txt").write_text("not a sheet")
+    return root
+
+
+def test_copies_are_counted_once_and_listed(download, tmp_path):
+    three = ecg_sheets.load(download, list_copies=str(tmp_path / "copies.csv"))
+    assert three.classes == ("mi", "abnormal", "normal")
+    assert sorted(s.label for s in three) == ["abnormal"] * 2 + ["mi"] * 4 + ["normal"] * 2
+    assert "Khan" in three.credit
+    listed = [(r["file"][-8:], r["copy_of"][-5:]) for r in read_csv(tmp_path / "copies.csv")]
+    assert listed == [("same.jpg", "0.jpg"), ("mall.png", "1.jpg")]
+    assert ecg_sheets.load(download, classes=4).classes == tuple(MENDELEY)
+
+
+def test_kept_copies_never_straddle_a_split(download, tmp_path):
+    kept = ecg_sheets.load(download, copies="keep")
+    assert len(kept) == 10
+    for seed in range(5):
+        _, test, _ = train_test(kept, {"folds": 2, "seed": seed}, 0, tmp_path)
+        names = {sample.path.name for sample in test if sample.label == "normal"}
+        assert names in ({"0.jpg", "same.jpg"}, {"1.jpg", "small.png"})
+
+
+def test_patients_who_share_a_sheet_share_a_group(download):
+    normal, mi = MENDELEY["normal"], MENDELEY["mi"]
+    rows = [f"A,{normal}/1.jpg,Normal", f"B,{normal}/small.png,Normal", f"B,{normal}/0.jpg,Normal"]
+    (download / "t.csv").write_text("\n".join(["patient,file,label", *rows, f"C,{mi}/0.jpg,MI"]))
+    table = ecg_sheets.load(download / "t.csv")
+    assert [(s.patient, s.group) for s in table] == [("A", "A"), ("B", "A"), ("C", "C")]
+
+
+def test_alike_and_unlike_pairs_weigh_the_same():
+    labels, sheets = torch.tensor([0, 0, 0, 1, 2, 3]), torch.tensor([0, 0, 1, 2, 3, 4])
+    logits = torch.full((6, 6), 2.0)
+    logits[sheets[:, None] == sheets] = -50
+    expected = (np.log1p(np.exp(-2)) + np.log1p(np.exp(2))) / 2
+    assert balanced_pair_loss(logits, labels, sheets).item() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("how", "counts"),
+    [("none", [9, 1]), ("halfway", [9, 3]), ("oversample", [9, 9]), ("undersample", [1, 1])],
+)
+def test_class_balance(how, counts):
+    labels = np.array([0] * 9 + [1])
+    assert np.bincount(labels[resampled(labels, how, 0)]).tolist() == counts
+
+
+@pytest.mark.parametrize("neck", ["flatten", "lstm"])
+def test_similarity_is_symmetric_and_greatest_for_the_same_picture(neck):
+    network = Twin(paper_trunk(2, 4, 5, "average", 0.3), neck, (32, 48), 8).eval()
+    embeddings = network(torch.rand(5, 1, 32, 48))
+    logits = network.pair_logits(embeddings, embeddings)
+    assert torch.equal(logits, logits.T)
+    assert logits.argmax(1).tolist() == list(range(5))
+
+
+def test_grad_cam_agrees_with_autograd(cohort, twin):
+    reading = twin.predict(cohort.samples[0]).detail
+    picture = reading.sheet.thumbnail(*twin.size)[None, None].astype(np.float32) / 255
+    maps = torch.tensor(twin.trunk(picture), requires_grad=True)
+    torch.manual_seed(1)
+    neck = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(maps.numel(), 16))
+    other = EcgSiamese(model=TWIN)
+    vars(other).update(vars(twin), neck=Network(export(neck, maps.detach().numpy())))
+    other.embeddings = np.random.default_rng(0).normal(size=twin.embeddings.shape)
+    logits = (torch.tensor(other.embeddings) - neck(maps)).abs().float() @ torch.tensor(twin.weight)
+    scores = torch.stack([logits[twin.labels == name].mean() for name in twin.classes])
+    (scores.max() - scores.mean()).backward()
+    heat = (maps.grad.mean((2, 3), keepdim=True) * maps).sum((0, 1)).relu().detach().numpy()
+    assert heat.max() > 0
+    assert other.predict(cohort.samples[0]).detail.heat() == pytest.approx(
+        heat / heat.max(), abs=0.05
+    )
+
+
+def test_a_class_is_added_without_training(cohort, twin, tmp_path):
+    Model.of(twin, cohort, None).save(tmp_path / "twin")
+    (tmp_path / "tall").mkdir()
+    for number in range(3):
+        rows = ecg_phantom.truth(3 + 4 * number, seed=1)[1]
+        Image.fromarray(draw_sheet(2.5 * rows)).save(tmp_path / "tall" / f"{number}.jpg")
+    *examples, unseen = sorted((tmp_path / "tall").iterdir())
+    options = ["--name", "High voltage", "--model", str(tmp_path / "twin")]
+    assert main(["add-class", *map(str, examples), *options, "--out", str(tmp_path / "more")]) == 0
+    more = load_model(tmp_path / "more")
+    assert more.classes == (*cohort.classes, "high_voltage")
+    assert more.pipeline.trunk.graph == twin.trunk.graph
+    assert len(more.trained_on(cohort)) == len(cohort)
+    assert api.predict(unseen, tmp_path / "out", model=more)[0]["label"] == "high_voltage"
+    assert "Nearest support examples" in (tmp_path / "out" / "report.html").read_text("utf-8")
+    with pytest.raises(InputError, match="in use"):
+        add_class(examples, tmp_path / "twin", model=tmp_path / "twin", name="x")
+
+
+@pytest.mark.parametrize("use", ["head", "network"])
+def test_unseen_simulated_sheets_are_classified(cohort, workspace, tmp_path, use):
+    train, test, _ = train_test(cohort, {"folds": 4}, 0, tmp_path)
+    model, score = workspace.fitted(EcgTraces(head=HEAD, model=BEATS, use=use), train)
+    assert [model.predict(sample).label for sample in test] == [sample.label for sample in test]
+    assert score > 0.7
+
+
+def test_the_shipped_model_explains_and_exports(tmp_path):
+    _, rows, beats = ecg_phantom.truth(2)
+    Image.fromarray(draw_sheet(rows)).save(tmp_path / "fast.png")
+    Image.new("L", (1600, 1200), 255).save(tmp_path / "white.png")
+    out = tmp_path / "out"
+    assert main(["predict", str(tmp_path), "--model", "ecg-mi", "--out", str(out), "--traces"]) == 0
+    fast, white = read_csv(out / "predictions.csv")
+    assert (fast["label"], white["status"]) == ("abnormal", "rejected")
+    assert float(fast["heart_rate"]) == pytest.approx(12000 / np.diff(beats).mean(), abs=2)
+    assert "Chiefly rhythm" in (out / "report.html").read_text("utf-8")
+    traces = read_csv(out / "fast.png.traces.csv")
+    shown = [(float(row["seconds"]), float(row["V2"])) for row in traces if row["V2"]]
+    assert (shown[0][0], shown[-1][0]) == (5, 7.495)
+    assert np.corrcoef([mv for _, mv in shown], rows[1, 1000:1500])[0, 1] > 0.97
+
+
+def test_real_heart_rates_match_the_printed_ones(real_data):
+    assert sum(error <= 3 for error in rate_errors(real_data("ecg-sheets"))) >= 28
+
+
+def test_real_sheets_keep_their_class_however_they_are_saved(real_data, tmp_path):
+    model = load_model("ecg-mi")
+    for folder in sorted(real_data("ecg-sheets").iterdir()):
+        sheet = min(folder.glob("*.jpg"))
+        rows = api.predict([sheet, *altered(sheet, tmp_path)], model=model)
+        assert {(row["status"], row["label"]) for row in rows} == {("ok", rows[0]["label"])}
