@@ -46,7 +46,7 @@ def _waiting(name: str, spent: dict[str, float], peak: int) -> Timing:
 
 def cases(data: Path) -> Iterator[Timing]:
     # Like the plain loop, these learn from all of the fold's training patients.
-    real = ["data=hmcqu", f"data.root={data / 'hmcqu'}", "model.recipe.validation=0"]
+    real = ["data=hmcqu", f"data.root={data / 'hmcqu'}", "datamodule.validation=0"]
     sheets = ["data=ecg_sheets", f"data.root={data / 'ecg-sheets'}"]
     with tempfile.TemporaryDirectory() as output:
         job = partial(python, "train.py", "experiment=seg_fast", *real, f"output={output}")

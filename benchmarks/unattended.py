@@ -34,13 +34,13 @@ TINY = [
     "data.fps=10",
     "data.beats=1.5",
     "model.widths=[16,16,16]",
-    "model.recipe.size=64",
-    "model.recipe.epochs=5",
-    "model.recipe.batch_size=8",
-    "model.recipe.learning_rate=2e-2",
-    "model.recipe.zoom=false",
-    "model.recipe.validation=0.1",
-    "model.recipe.augment=true",
+    "inputs.size=64",
+    "trainer.max_epochs=5",
+    "datamodule.batch_size=8",
+    "optimizer.lr=2e-2",
+    "inputs.zoom=false",
+    "datamodule.validation=0.1",
+    "augmentation=echo",
     "head.grid=null",
 ]
 
@@ -49,7 +49,14 @@ def start(target: Callable[..., object], *arguments: Any) -> BaseProcess:
     """A process that has its imports behind it, so that a kill meets the job itself."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["cardio_dl.training.fit", "sklearn.linear_model", "torch._dynamo", "onnx", "hydra"]
+        [
+            "cardio_dl.training.fit",
+            "torchvision",
+            "sklearn.linear_model",
+            "torch._dynamo",
+            "onnx",
+            "hydra",
+        ]
     )
     process = context.Process(target=target, args=arguments)
     process.start()
@@ -62,7 +69,9 @@ def results(output: Path) -> dict[str, str]:
         path.relative_to(fold.parent).as_posix(): file_digest(path)
         for fold in output.glob("[!.]*/*/fold*")
         for path in fold.rglob("*")
-        if path.is_file() and path.name not in ("config.yaml", ".lock")
+        if path.is_file() and path.name not in ("config.yaml", ".lock", "sent.json")
+        # Checkpoints hold their own paths, and a logger starts a version for each attempt.
+        if not path.parent.name.startswith(("checkpoints", "version_"))
     }
 
 
@@ -112,7 +121,7 @@ def _records(log: bytes) -> Iterator[Any]:
 
 def sweeps(folder: Path) -> None:
     grid = ["model.widths=[16,16,16],[16,24,24]", "head=lr,dt", "fold=0,1,2,3,4"]
-    for launcher in ("basic", "local", "submitit_local"):
+    for launcher in ("basic", "local"):
         output = folder / launcher
         settings = [*TINY, *grid, f"output={output}", "logger=wandb", "logger.offline=true"]
         command = [*TRAIN, "-m", f"hydra/launcher={launcher}", *settings]
@@ -144,7 +153,7 @@ def kills(folder: Path, count: int = 20) -> None:
         job.join()
         if job.exitcode == 0:
             continue
-        resumable = any(output.glob(".cache/unfinished/**/last.ckpt"))
+        resumable = any(output.glob(".cache/networks/**/last.ckpt"))
         start(train, [*TINY, f"output={output}"]).join()
         same.append((results(output) == expected, resumable))
     print(

@@ -9,11 +9,21 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+
+# These bring in their libraries when first asked for.
+_PUBLIC = {
+    "predict": "api",
+    "segment": "api",
+    "load_model": "api",
+    "SegmentationModule": "training.modules",
+    "ClassificationModule": "training.modules",
+    "SiameseModule": "training.siamese",
+    "CohortDataModule": "training.datamodule",
+}
 
 
 def __getattr__(name: str) -> Any:
-    """`predict`, `segment` and `load_model` bring in their libraries when first asked for."""
-    if name in ("predict", "segment", "load_model"):
-        return getattr(importlib.import_module("cardio_dl.api"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _PUBLIC:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"cardio_dl.{_PUBLIC[name]}"), name)

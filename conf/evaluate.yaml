@@ -15,3 +15,15 @@ hydra:
   output_subdir: null
   run:
     dir: .
+  help:
+    template: |
+      Pool and compare the folds of finished runs, or score a model on new patients.
+
+      usage: cardio-dl evaluate [runs=RUNS] [output=DIR]
+             cardio-dl evaluate model=MODEL data=NAME data.root=DIR [output=DIR]
+
+        runs=RUNS      the `output` of training, or a folder within it (default: runs)
+        model=MODEL    a model's folder, a run's folder, or the name of a shipped model
+        data=NAME      a dataset, as `cardio-dl train --help` lists them
+        output=DIR     where report.html and the tables go (default: results)
+        draws=N        resamplings behind each interval (default: 2000), drawn by seed=N

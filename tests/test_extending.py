@@ -13,6 +13,7 @@ from cardio_dl.cohorts.cohort import Cohort
 from cardio_dl.cohorts.loading import load_cohort
 from cardio_dl.core.pipeline import build
 from cardio_dl.training.workspace import Workspace
+from tests.configs import target
 
 ROOT = Path(__file__).parent.parent
 PAGE = (ROOT / "docs" / "extending.md").read_text()
@@ -26,7 +27,9 @@ def test_an_example_trains(command, tmp_path):
     for name, text in re.findall(r"```\w+\n# (\S+)\n(.*?)```", PAGE, re.DOTALL):
         (tmp_path / name).write_text(text)
     (tmp_path / "clinic").mkdir()
-    phantom = load_cohort({"name": "phantom", "simulated": True, "patients": 10}, tmp_path)
+    phantom = load_cohort(
+        {"_target_": target("phantom"), "simulated": True, "patients": 10}, tmp_path
+    )
     for sample in phantom.where(lambda sample: sample.view == "a4c"):
         shutil.copy(sample.path, tmp_path / "clinic" / f"{sample.patient}-{sample.label}.avi")
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}

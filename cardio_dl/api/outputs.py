@@ -5,7 +5,6 @@ files leave for `earlier/`, so that the files of two runs never stand together, 
 """
 
 import itertools
-import logging
 import os
 import tempfile
 import time
@@ -15,13 +14,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from cardio_dl.core.storage import DRAFT, clear_drafts, digest, file_digest, read_json, write_json
+from cardio_dl.core.storage import DRAFT, digest, file_digest, locked, read_json, write_json
 from cardio_dl.errors import InputError
 from cardio_dl.io.tables import read_csv, write_csv
-
-log = logging.getLogger(__name__)
 
 # Commands that end with the same file take each other's place. Others stand side by side.
 REPORT, SEGMENTATIONS = "report.html", "segmentations.csv"
@@ -163,14 +158,7 @@ def results_in(folder: Path, last: str, inputs: Collection[Path] = ()) -> Iterat
     folder = folder.expanduser()
     with ExitStack() as stack:
         try:
-            folder.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(folder / ".cardio-dl.lock")
-            try:
-                stack.enter_context(lock.acquire(timeout=1))
-            except Timeout:
-                log.warning("Waiting for another run, which is writing in %s.", folder)
-                stack.enter_context(lock.acquire())
-            clear_drafts(folder)
+            stack.enter_context(locked(folder, ".cardio-dl.lock"))
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix=DRAFT, dir=folder))
         except OSError as error:
             raise InputError(

@@ -8,7 +8,6 @@ from cardio_dl.api.outputs import OutputFolder, overlays_in
 from cardio_dl.cohorts.cohort import Cohort
 from cardio_dl.core.model_folder import Model
 from cardio_dl.core.storage import write_json
-from cardio_dl.echo.anatomy.wall_frames import check_recordings
 from cardio_dl.errors import InputError
 from cardio_dl.evaluation.metrics import summarise
 from cardio_dl.evaluation.runs import Experiment
@@ -38,7 +37,8 @@ def score_outside(name: str, model: Model, cohort: Cohort, output: OutputFolder)
             f"{name} knows the classes {', '.join(model.classes)}, but {cohort.name} has "
             f"{', '.join(sorted(map(str, unknown)))}. Relabel the cohort, or choose another model."
         )
-    check_recordings(scored.where(lambda sample: sample.mask))
+    for part in model.pipeline.parts():
+        part.check(scored.where(lambda sample: sample.mask))
     folder = output.scratch / "scored"
     rows = score_cohort(model.pipeline, cohort, folder)
     simulated = cohort.simulated or model.simulated

@@ -47,7 +47,7 @@ def predict(
     wrong model, table or output folder.
     """
     model = model if isinstance(model, Model) else load_model(model)
-    if model.pipeline.spec()["kind"] == "segmenter":
+    if model.pipeline.kind == "segmenter":
         raise InputError("This model finds the wall and gives no verdict. Use `cardio-dl segment`.")
     if traces and (out is None or model.pipeline.modality != "ecg"):
         raise InputError("--traces writes the signals of ECG sheets. Use --model ecg-mi and --out.")
@@ -55,7 +55,7 @@ def predict(
     paired = len(VIEWS.get(getattr(model.pipeline, "view", ""), ())) > 1
     samples = gather(given, view and read_view(view), paired)
     judge = partial(_judge, model, out is not None, traces)
-    results = parallel_map(judge, list(enumerate(samples)), "Predicting", jobs, fork=True)
+    results = parallel_map(judge, list(enumerate(samples)), "Predicting", jobs)
     if out is None:
         return Rows(result.row for result in results)
     with results_in(Path(out), REPORT, [*given, *(sample.path for sample in samples)]) as folder:

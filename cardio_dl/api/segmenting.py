@@ -37,9 +37,7 @@ def segment(
     given = as_paths(paths)
     samples = gather(given)
     files = [sample.path for sample in samples]
-    results = parallel_map(
-        partial(_find, model, out is not None), files, "Segmenting", jobs, fork=out is not None
-    )
+    results = parallel_map(partial(_find, model, out is not None), files, "Segmenting", jobs)
     if out is None:
         return Rows(results)
     rows = Rows()

@@ -5,54 +5,38 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from cardio_dl.api.outputs import REPORT, OutputFolder, account, results_in
+from cardio_dl.api.outside import score_outside
 from cardio_dl.cli import config
-from cardio_dl.cli.process import prepare_process, short_errors
-from cardio_dl.errors import InputError
+from cardio_dl.cohorts.loading import load_cohort
+from cardio_dl.core.cache import caching
+from cardio_dl.core.model_folder import load_model
+from cardio_dl.errors import InputError, suggestion
+from cardio_dl.evaluation import tables
+from cardio_dl.evaluation.outcomes import patient_rows
+from cardio_dl.evaluation.results import Bootstrap, compare, ranked
+from cardio_dl.evaluation.runs import Experiment, find_experiments
+from cardio_dl.io.tables import write_csv
+from cardio_dl.report import loggers
+from cardio_dl.report.evaluation import write_report
 
-if TYPE_CHECKING:
-    from cardio_dl.api.outputs import OutputFolder
-    from cardio_dl.evaluation.runs import Experiment
-
-_HELP = """Pool and compare the folds of finished runs, or score a model on new patients.
-
-usage: cardio-dl evaluate [runs=RUNS] [output=DIR]
-       cardio-dl evaluate model=MODEL data=NAME data.root=DIR [output=DIR]
-
-  runs=RUNS      the `output` of training, or a folder within it (default: runs)
-  model=MODEL    a model's folder, a run's folder, or the name of a shipped model
-  output=DIR     where report.html and the tables go (default: results)
-  draws=N        resamplings behind each interval (default: 2000), drawn by seed=N
-"""
+_SETTINGS = ("runs", "saved_model", "output", "draws", "seed", "data", "logger")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    argv = sys.argv[1:] if argv is None else argv
-    if {"-h", "--help"} & set(argv):
-        print(_HELP, f"data: {', '.join(config.choices('data'))}", sep="\n")
-        return
-    with short_errors():
-        config.check_choices(argv, ("data", "logger"))
-        # Hydra would take `model=` for a choice among the networks in conf/model.
-        argv = [re.sub("^model=", "saved_model=", argument) for argument in argv]
-        paths = (*config.PATH_KEYS, "runs", "saved_model")
-        config.launch(_job, "evaluate", config.quote_paths(argv, paths))
+    # Hydra would take `model=` for a choice among the networks in conf/model.
+    typed = (
+        re.sub("^model=", "saved_model=", one) for one in (sys.argv[1:] if argv is None else argv)
+    )
+    config.launch(_job, "evaluate", list(typed))
 
 
-# Ending here keeps Hydra from printing the whole command before the message.
-@short_errors()
 def _job(node: Any) -> None:
-    from cardio_dl.api.outputs import REPORT, account, results_in
-    from cardio_dl.evaluation import tables
-    from cardio_dl.evaluation.outcomes import patient_rows
-    from cardio_dl.evaluation.results import Bootstrap, compare, ranked
-    from cardio_dl.io.tables import write_csv
-    from cardio_dl.report import dashboard
-    from cardio_dl.report.evaluation import write_report
-
-    prepare_process()
     settings = config.plain(node)
+    for key in settings.keys() - _SETTINGS:
+        raise InputError(f"Nothing reads {key}.{suggestion(key, _SETTINGS)}")
     for name, low, high in (("draws", 100, 100_000), ("seed", 0, 2**32 - 1)):
         if not isinstance(settings[name], int) or not low <= settings[name] <= high:
             raise InputError(f"{name} must be a whole number from {low} to {high}.")
@@ -60,7 +44,7 @@ def _job(node: Any) -> None:
     if output.is_file() or (output / "run.json").exists():
         raise InputError(f"output={output} is a file or a run's own folder. Name a new folder.")
 
-    dashboard.check_login(settings["logger"])
+    loggers.check(settings["logger"])
     bootstrap = Bootstrap(settings["draws"], settings["seed"])
     with results_in(output, REPORT) as folder:
         folder.require("summary.csv")
@@ -91,7 +75,7 @@ def _job(node: Any) -> None:
     unnamed = {"experiment": "model"} if settings["saved_model"] else {}
     summary = [row | unnamed for row in files["summary"]]
     pooled = {"summary": summary, "comparisons": files["comparisons"]}
-    dashboard.log_comparison(settings["logger"], pooled, output)
+    loggers.log_comparison(settings["logger"], pooled, output)
 
     for title, task in tables.by_task(results).items():
         for table in (
@@ -104,11 +88,9 @@ def _job(node: Any) -> None:
 
 
 def _experiments(
-    settings: dict[str, Any], folder: "OutputFolder"
-) -> tuple[list["Experiment"], list[str]]:
+    settings: dict[str, Any], folder: OutputFolder
+) -> tuple[list[Experiment], list[str]]:
     if settings["saved_model"] is None:
-        from cardio_dl.evaluation.runs import find_experiments
-
         if "data" in settings:
             raise InputError("data= goes with model=. Runs are scored on their own test patients.")
         return find_experiments(Path(settings["runs"] or "runs").expanduser())
@@ -117,11 +99,6 @@ def _experiments(
         raise InputError("Give runs= or model=, not both.")
     if "data" not in settings:
         raise InputError("model= needs a cohort, as in data=table data.root=FILE.")
-    from cardio_dl.api.outside import score_outside
-    from cardio_dl.cohorts.loading import load_cohort
-    from cardio_dl.core.cache import caching
-    from cardio_dl.core.model_folder import load_model
-
     model = load_model(settings["saved_model"])
     cache = folder.folder / ".cache"
     with caching(cache / "arrays"):

@@ -4,13 +4,12 @@ import argparse
 import importlib
 import os
 import sys
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cardio_dl import __version__
-from cardio_dl.cli.process import tune_process
+from cardio_dl.cli.process import prepare_process
 from cardio_dl.errors import InputError
 
 if TYPE_CHECKING:
@@ -50,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
         if name == "predict":
             add("--view", metavar="a4c|a2c", help="what the files show (default: the model's view)")
             add("--traces", action="store_true", help="also write each ECG's signals as CSV")
-        add("--jobs", type=int, metavar="N", help="files at a time (default: the cores, up to 4)")
+        add("--jobs", type=int, metavar="N", help="files at a time (default: one for each core)")
     summary = "teach an ECG model a new class from a few sheets, without training"
     add = commands.add_parser("add-class", help=summary, description=summary).add_argument
     add("paths", nargs="+", metavar="PATH", help="sheets of the new class, or folders of them")
@@ -75,11 +74,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not (command := options.pop("command")):
         parser.print_help()
         return 0
-    tune_process()
+    prepare_process()
     # Starting BLAS's threads takes longer than any of a prediction's products.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # These remark on vendors' tags, and can quote them. What matters becomes a row's reason.
-    warnings.filterwarnings("ignore", module="pydicom|PIL|openpyxl")
     try:
         return _run(command, options)
     except InputError as error:

@@ -1,72 +1,158 @@
-"""Mistyped settings, caught before any work by comparing them with the defaults."""
+"""From a job's composed config to its pipeline. A setting that nothing would read is refused."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import logging
+import re
+from collections.abc import Iterator
 from typing import Any
 
-from cardio_dl.errors import InputError
+import hydra
+from omegaconf import OmegaConf
 
-# Where one type does not hold: estimators' own arguments, and what other code checks.
-_FREE = ("fold", "split.", "head.params.", "head.grid.", "head.transform", "trainer.")
-_AT_LEAST_ONE = ("epochs", "size", "inner_folds")
+from cardio_dl.cli.config import defaults_of, plain
+from cardio_dl.core.config import leaves, parameters
+from cardio_dl.core.pipeline import Pipeline, build
+from cardio_dl.errors import InputError, suggestion
+
+log = logging.getLogger(__name__)
+
+_OF_THE_JOB = {
+    "output",
+    "fold",
+    "seed",
+    "view",
+    "split",
+    "data",
+    "extra",
+    "head",
+    "logger",
+    "pipeline",
+    "training",
+}
 
 
-def leaves(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Every value with its dotted name."""
+def resolved(node: Any, overrides: list[str]) -> dict[str, Any]:
+    """The job's settings as plain values, once they are checked."""
+    raw: Any = OmegaConf.to_container(node)
+    typed = [one.lstrip("+").partition("=")[0] for one in overrides if one[0] != "~"]
+    known = _OF_THE_JOB | {*raw["training"], *re.findall(r"\$\{(\w+)", str(raw))}
+    for key in raw.keys() - known:
+        raise InputError(f"Nothing reads {key}.{suggestion(key, known)}")
+    for key in (key.removesuffix("._target_") for key in typed if key.endswith("._target_")):
+        # Another class does not inherit the arguments of the one that it replaces.
+        group = _select(raw, key)
+        takes = parameters(key, group["_target_"]) if group["_target_"] and key != "data" else group
+        for name in [
+            n for n in group if n not in takes and f"{key}.{n}" not in typed and n[0] != "_"
+        ]:
+            del group[name]
+    for prefix, network in _networks(raw):
+        # A named network shares the top level's callbacks and trainer, but for what it sets itself.
+        given = (
+            key[8:] for key in typed if key.startswith("trainer.") and prefix + key not in typed
+        )
+        network["trainer"] = (
+            raw["trainer"]
+            | network["trainer"]
+            | {k: raw["trainer"].get(k) for k in given if "." not in k}
+        )
+        network["callbacks"] = raw["callbacks"] | network.get("callbacks", {})
+        for key in network.keys() - raw["training"] if prefix else ():
+            raise InputError(f"Nothing reads {prefix}{key}.{suggestion(key, raw['training'])}")
+    raw["pipeline"] = raw["pipeline"] or {"kind": "segmenter", "training": "${training}"}
+    settings = plain(raw)
+    _check_types(settings, defaults_of("train", overrides), typed)
+    if name := settings["extra"].pop("name"):
+        settings["extra"] = plain(hydra.compose(f"data/{name}").data, True) | settings["extra"]
+    return settings
+
+
+def pipeline_of(settings: dict[str, Any], overrides: list[str]) -> tuple[Pipeline, list[str]]:
+    """The pipeline, and the overrides that it does not read but a sweep of experiments may need."""
+    for name, kind in leaves(settings["pipeline"]):
+        if name.endswith("kind") and "." in kind:
+            hydra.utils.get_object(kind)
+    pipeline, idle = build(settings["pipeline"]), []
+    trained = [
+        training for part in pipeline.parts() if (training := getattr(part, "training", None))
+    ]
+    specs = [*map(str, (part.spec() for part in pipeline.parts())), str(settings["data"])]
+    for override in overrides:
+        key = override.lstrip("+~").partition("=")[0]
+        prefix = max((p for p, _ in _networks(settings) if key.startswith(p)), key=len)
+        group = (own := key.removeprefix(prefix)).partition(".")[0]
+        if group in ("trainer", "head", "view"):
+            if not (trained if group == "trainer" else any(f"'{group}'" in one for one in specs)):
+                log.warning("This experiment has no %s, so %s changes nothing.", group, key)
+                idle.append(override)
+        elif (
+            group in settings["training"]
+            and not (trained and key == "model")
+            and all(_select(one, own) != _select(settings, key) for one in trained)
+        ):
+            names = [p + own for p, one in _networks(settings) if p and one in trained]
+            hint = f" Did you mean {names[0]}?" if names else ""
+            raise InputError(f"Nothing reads {key}: this experiment trains no such network.{hint}")
+    return pipeline, idle
+
+
+def _networks(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    """The top level and each named network, with what their keys start with."""
+    if "datamodule" in settings:
+        yield prefix, settings
     for key, value in settings.items():
-        if isinstance(value, Mapping) and value:
-            yield from leaves(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
+        if isinstance(value, dict) and key not in _OF_THE_JOB:
+            yield from _networks(value, f"{prefix}{key}.")
 
 
-def check_types(
-    settings: Mapping[str, Any], defaults: Mapping[str, Any], overrides: Iterable[str]
-) -> None:
-    """An overridden setting keeps the kind of its default: a switch, a number, a list, a group."""
-    usual = dict(leaves(defaults))
-    changed = tuple(override.lstrip("+").partition("=")[0] + "." for override in overrides)
-    for name, value in leaves(settings):
-        default = usual.get(name)
-        if not f"{name}.".startswith(changed) or name.startswith(_FREE) or value == default:
-            continue
+def _select(settings: Any, key: str) -> Any:
+    for name in key.split("."):
+        listed = isinstance(settings, list) and name.isdigit()
+        settings = (
+            settings[int(name)]
+            if listed
+            else settings.get(name)
+            if isinstance(settings, dict)
+            else None
+        )
+    return settings
+
+
+def _check_types(settings: dict[str, Any], defaults: dict[str, Any], typed: list[str]) -> None:
+    """A setting keeps its default's kind. `no`, for one, would be text, and count as true."""
+    # The arguments of estimators and of the Trainer have many kinds, and are checked there.
+    free = (
+        "fold",
+        "head.params",
+        "head.grid",
+        "head.transform",
+        "trainer.devices",
+        "trainer.precision",
+        "augmentation.",
+    )
+    for key in (key for key in typed if not key.startswith(free)):
+        value, default = _select(settings, key), _select(defaults, key)
         if isinstance(default, bool):
-            _require(isinstance(value, bool), name, value, "true or false")
-        elif isinstance(default, int) and name.endswith((*_AT_LEAST_ONE, "seed", "workers")):
-            least = int(name.endswith(_AT_LEAST_ONE))
-            _require(_whole(value, least), name, value, f"a whole number, {least} or more")
+            fine, expected = isinstance(value, bool), "true or false"
         elif isinstance(default, int | float) and default >= 0:
-            _require(_number(value), name, value, "a number, 0 or more")
-        elif isinstance(default, list):
-            _require(isinstance(value, list | None), name, value, "a list, such as [a,b]")
-        elif inner := [key for key in usual if key.startswith(f"{name}.")]:
-            fine = isinstance(value, list | dict) or (value is None and name.startswith("head."))
-            _require(fine, name, value, f"set by its parts, such as {inner[0]}")
-
-
-def check_job(settings: Mapping[str, Any]) -> None:
-    """The settings of train.yaml that have no default to compare with."""
-    trainer = settings["trainer"]
-    _require(isinstance(settings["output"], str), "output", settings["output"], "a folder")
-    _require(settings["seed"] < 2**32, "seed", settings["seed"], f"below {2**32}")
-    for name in ("max_epochs", "num_nodes"):
-        value = trainer.get(name)
-        fine = value is None or _whole(value, 1)
-        _require(fine, f"trainer.{name}", value, "a whole number, 1 or more")
-    for name in ("limit_train_batches", "limit_val_batches"):
-        value = trainer.get(name)
-        _require(value is None or _number(value), f"trainer.{name}", value, "a number, 0 or more")
-    strategy = trainer.get("strategy") or "auto"
-    _require(str(strategy).startswith(("auto", "ddp")), "trainer.strategy", strategy, "auto or ddp")
-
-
-def _whole(value: Any, least: int) -> bool:
-    return type(value) is int and value >= least
-
-
-def _number(value: Any) -> bool:
-    return type(value) in (int, float) and value >= 0
-
-
-def _require(fine: bool, name: str, value: Any, expected: str) -> None:
-    if not fine:
-        raise InputError(f"{name}={'null' if value is None else value} must be {expected}.")
+            whole = isinstance(default, int) and key.endswith(
+                ("epochs", "size", "seed", "workers", "nodes")
+            )
+            fine = type(value) in (int, int if whole else float) and 0 <= value < 2**32
+            expected = f"a {'whole ' * whole}number, 0 or more"
+        elif isinstance(default, list | dict) and default:
+            fine = isinstance(value, type(default)) or (value is None and "callbacks." in key)
+            expected = (
+                "a list, such as [a,b]"
+                if isinstance(default, list)
+                else f"set by its parts, such as {key}.{next(iter(default))}"
+            )
+            fine |= key == "members"
+        else:
+            fine = (
+                value in ("best", "last")
+                if key.endswith("export")
+                else key != "output" or bool(value)
+            )
+            expected = "a folder" if key == "output" else "best or last"
+        if not fine:
+            raise InputError(f"{key}={'null' if value is None else value} must be {expected}.")

@@ -1,82 +1,118 @@
-"""`train.py` and `cardio-dl train`."""
+"""`train.py` and `cardio-dl train`: load the data, take the fold, fit, save, and test."""
 
+import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import mean
 from typing import Any
 
-from cardio_dl.cli import config
-from cardio_dl.cli.process import prepare_process, short_errors, unwinding_on_sigterm
-from cardio_dl.cli.settings import check_job, check_types
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import OmegaConf
+
+from cardio_dl.cli import config, settings, sweep
+from cardio_dl.cli.process import prepare_process
+from cardio_dl.cli.run import Run
+from cardio_dl.cohorts.cohort import Cohort
+from cardio_dl.cohorts.loading import load_cohort, with_extra
+from cardio_dl.cohorts.splits import fold_count, train_test
+from cardio_dl.core.cache import caching
+from cardio_dl.core.model_folder import Model, load_model, origins
+from cardio_dl.core.pipeline import Pipeline
 from cardio_dl.errors import InputError
+from cardio_dl.evaluation.scoring import score_cohort
+from cardio_dl.report import loggers
+from cardio_dl.training.workspace import Workspace
 
-_GROUPS = ("experiment", "data", "model", "head", "trainer", "logger", "hydra/launcher")
-_HELP = """Train an experiment on one fold, and score it on that fold's test patients.
-
-usage: cardio-dl train [-m] experiment=NAME [KEY=VALUE ...]
-
-  data=NAME data.root=DIR   real data (default: a simulated phantom)
-  output=DIR                where runs go (default: runs)
-  fold=N|each|all           one fold (default: 0), each in turn, or all patients and no test
-  view=a4c|a2c|both|either  seed=N  split.seed=N  trainer.max_epochs=N  trainer.devices=N
-  -m                        sweep over comma-separated values, as in head=lr,rf
-  --cfg job                 print every setting, and train nothing
-
-An interrupted command resumes when it is run again.
-"""
+log = logging.getLogger(__name__)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    argv = sys.argv[1:] if argv is None else argv
-    if not argv or {"-h", "--help"} & set(argv):
-        print(
-            _HELP, *(f"{group}: {', '.join(config.choices(group))}" for group in _GROUPS), sep="\n"
-        )
-        return
-    with short_errors():
-        # Plug-ins bring launchers of their own.
-        config.check_choices(argv, _GROUPS[:-1])
-        config.launch(_job, "train", config.quote_paths(argv))
+    config.launch(_job, "train", argv)
 
 
 def _job(node: Any) -> float | None:
-    """Returns the inner validation score, which is what a sweeper optimises."""
-    from hydra.core.hydra_config import HydraConfig
-    from hydra.types import RunMode
-    from omegaconf import OmegaConf
-
     prepare_process()
     hydra = HydraConfig.get()
     overrides: Any = OmegaConf.to_container(hydra.overrides.task)
-    if hydra.mode != RunMode.MULTIRUN:
-        if (launcher := hydra.runtime.choices["hydra/launcher"]) != "basic":
-            raise InputError(f"hydra/launcher={launcher} needs -m, even for one job.")
-        return _start(node, hydra, overrides)
-    from cardio_dl.cli import sweep
-
-    return sweep.as_one_of_many(lambda: _start(node, hydra, overrides), hydra, overrides)
-
-
-def _start(node: Any, hydra: Any, overrides: list[str]) -> float | None:
-    settings = config.plain(node)
-    if any(_is_value(override) for override in overrides):
-        defaults = config.defaults_of(hydra.job.config_name, overrides)
-        check_types(settings, config.plain(defaults, missing=True), overrides)
-    check_job(settings)
+    experiment = hydra.runtime.choices["experiment"]
 
     def job() -> float | None:
-        from cardio_dl.cli.run import run
+        if experiment is None:
+            known = ", ".join(sorted(path.stem for path in config.CONF.glob("experiment/*.yaml")))
+            raise InputError(f"Add experiment=NAME to the command. Choose from: {known}.")
+        resolved = settings.resolved(node, overrides)
+        work, trainer = partial(train, resolved, experiment, overrides), resolved["trainer"]
+        if (
+            trainer.get("devices", 1) == trainer.get("num_nodes", 1) == 1
+            and "LOCAL_RANK" not in os.environ
+        ):
+            return work(1)
+        from cardio_dl.training.distributed import launch
 
-        with unwinding_on_sigterm():
-            return run(settings, hydra.runtime.choices["experiment"], overrides)
+        return launch(work, trainer)
 
-    trainer = settings["trainer"]
-    if trainer["devices"] == trainer["num_nodes"] == 1 and "LOCAL_RANK" not in os.environ:
-        return job()
-    from cardio_dl.training.distributed import lead_or_follow
-
-    return lead_or_follow(trainer, job)
+    if hydra.mode == RunMode.MULTIRUN:
+        return sweep.as_one_of_many(job, hydra, overrides)
+    if (launcher := hydra.runtime.choices["hydra/launcher"]) != "basic":
+        raise InputError(f"hydra/launcher={launcher} needs -m, even for one job.")
+    return job()
 
 
-def _is_value(override: str) -> bool:
-    return override.partition("=")[0] not in (*_GROUPS, *config.PATH_KEYS, "fold")
+def train(cfg: dict[str, Any], experiment: str, overrides: list[str], devices: int) -> float | None:
+    """Returns the inner validation score, or its mean with fold=each, for a sweeper to maximise."""
+    prepare_process()
+    if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        # A polite kill then closes the logger. Lightning alone would exit with status 0.
+        signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    loggers.check(cfg["logger"])
+    pipeline, idle = settings.pipeline_of(cfg, overrides)
+    output, scores = Path(cfg["output"]).expanduser(), []
+    workspace = Workspace(
+        output / ".cache", cfg["seed"], _device(pipeline, cfg["trainer"]), devices
+    )
+    with caching(workspace.cache / "arrays"):
+        own = load_cohort(cfg["data"], workspace.cache)
+        extra = load_cohort(cfg["extra"], workspace.cache) if "_target_" in cfg["extra"] else None
+        cohort = with_extra(own, extra, own)
+        folds = 1 if cfg["fold"] == "all" else fold_count(own, cfg["split"], output)
+        for fold in range(folds) if cfg["fold"] == "each" else [cfg["fold"]]:
+            training, test, split = train_test(own, cfg["split"], fold, output)
+            named = [one for one in overrides if one not in idle]
+            run = Run.of(
+                cfg | {"fold": fold}, experiment, named, pipeline, cohort, workspace, split, folds
+            )
+            with run.claimed(), loggers.tracking(run.config, run.description, run.folder) as logger:
+                if run.start():
+                    for part in pipeline.parts():
+                        part.check(cohort)
+                    space = replace(workspace, logger=logger, networks={})
+                    _fit_and_test(pipeline, with_extra(training, extra, own), test, space, run)
+            scores.append(run.report())
+    return None if None in scores else mean(scores)  # type: ignore[type-var]
+
+
+def _fit_and_test(
+    pipeline: Pipeline, training: Cohort, test: Cohort, workspace: Workspace, run: Run
+) -> None:
+    """`fit` never receives a test patient. They are predicted by the model as it was saved."""
+    fitted, score = workspace.fitted(pipeline, training)
+    Model.of(fitted, training, score).save(run.folder / "model")
+    if seen := {one.patient for base in origins(pipeline) for one in base.trained_on(test)}:
+        log.warning("%d test patients are not scored: init_from was trained on them.", len(seen))
+        test = test.where(lambda sample: sample.patient not in seen)
+    model = workspace.placed(load_model(run.folder / "model").pipeline)
+    run.finish(training, score_cohort(model, test, run.folder), score, workspace.networks)
+
+
+def _device(pipeline: Pipeline, trainer: dict[str, Any]) -> str:
+    if not any(getattr(part, "training", None) for part in pipeline.parts()):
+        return "cpu"
+    from cardio_dl.training.distributed import device
+
+    return device(trainer)

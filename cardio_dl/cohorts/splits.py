@@ -9,7 +9,7 @@ from typing import Any
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.groups import grouped
 from cardio_dl.core.storage import build_once, digest, read_json, write_json
-from cardio_dl.errors import InputError
+from cardio_dl.errors import InputError, suggestion
 
 NEVER_TESTED = -1
 
@@ -33,7 +33,7 @@ class Split:
     def of(cls, settings: Mapping[str, Any]) -> "Split":
         known = [item.name for item in fields(cls)]
         if unknown := settings.keys() - known:
-            raise InputError(f"split.{min(unknown)} is unknown. Choose from {', '.join(known)}.")
+            raise InputError(f"split.{min(unknown)} is unknown.{suggestion(min(unknown), known)}")
         split = cls(**settings)
         if not isinstance(split.folds, int) or split.folds < 2:
             raise InputError(f"split.folds={split.folds} must be a whole number, 2 or more.")
@@ -50,12 +50,12 @@ class Split:
 
 
 def train_test(
-    cohort: Cohort, settings: Mapping[str, Any], fold: int | str, folder: Path
+    cohort: Cohort, settings: Mapping[str, Any], fold: int | str, folder: Path | None
 ) -> tuple[Cohort, Cohort, str]:
     """The training and test samples of a fold, and an id that equal splits share.
 
-    The split is saved in `folder`/splits and reused for the same patients and settings, whatever
-    becomes of their labels and files. `fold="all"` trains on everyone and tests nobody.
+    With a `folder`, the split is saved in its splits/ and reused for the same patients and
+    settings, whatever becomes of their labels and files. `fold="all"` tests nobody.
     """
     split = Split.of(settings)
     if fold == "all":
@@ -148,7 +148,7 @@ def _draw(cohort: Cohort, split: Split) -> dict[str, int]:
     return folds | {split.unit(sample): fold for fold, group in tested for sample in group}
 
 
-def _assignment(cohort: Cohort, split: Split, folder: Path) -> dict[str, int]:
+def _assignment(cohort: Cohort, split: Split, folder: Path | None) -> dict[str, int]:
     """Each patient's test fold."""
     if split.published:
         folds = {split.unit(s): s.fold for s in cohort if s.fold is not None}
@@ -161,6 +161,8 @@ def _assignment(cohort: Cohort, split: Split, folder: Path) -> dict[str, int]:
     units = sorted({split.unit(sample) for sample in cohort})
     if split.file:
         path = Path(split.file).expanduser()
+    elif folder is None:
+        return _draw(cohort, split)
     else:
         path = folder / "splits" / f"{cohort.name}-{digest([asdict(split), units])}.json"
         build_once(path, lambda draft: write_json(draft, _draw(cohort, split)))

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from cardio_dl import __version__
+from cardio_dl.core.config import code_digest
 from cardio_dl.core.storage import build_once, digest
 
-_FOLDER: ContextVar[Path | None] = ContextVar("memo_folder", default=None)
+_FOLDER: ContextVar[Path | None] = ContextVar("cache_folder", default=None)
 
 
 @contextmanager
-def caching(folder: Path) -> Iterator[None]:
+def caching(folder: Path | None) -> Iterator[None]:
     """Within this block, `cached` keeps its results in `folder`."""
     token = _FOLDER.set(folder)
     try:
@@ -26,10 +26,15 @@ def caching(folder: Path) -> Iterator[None]:
         _FOLDER.reset(token)
 
 
+def cache_folder() -> Path | None:
+    """The folder that `caching` has set, once it exists."""
+    return folder if (folder := _FOLDER.get()) and folder.is_dir() else None
+
+
 def cached(key: Any, compute: Callable[[], Mapping[str, Any]]) -> dict[str, np.ndarray]:
     """The named arrays that `compute` returns.
 
-    `key` lists everything that they depend on. A path in it stands for that file's content.
+    `key` lists all that they depend on but the code. A path in it stands for the file's content.
     """
 
     @cache
@@ -47,7 +52,7 @@ def cached(key: Any, compute: Callable[[], Mapping[str, Any]]) -> dict[str, np.n
     if (folder := _FOLDER.get()) is None:
         return arrays()
     try:
-        entry = build_once(folder / digest([__version__, key]), write)
+        entry = build_once(folder / digest([code_digest(), key]), write)
         return {path.stem.partition("-")[2]: _open(path) for path in sorted(entry.glob("*.npy"))}
     except OSError:
         # A full disk, or too many open files, must not be recorded as a sample that failed.

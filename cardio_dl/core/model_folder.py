@@ -4,19 +4,24 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from textwrap import indent
+from typing import TYPE_CHECKING, Any
 
 from cardio_dl import __version__
-from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.core.folders import list_files
-from cardio_dl.core.pipeline import Pipeline, build, save_part
+from cardio_dl.core.pipeline import Pipeline, build
 from cardio_dl.core.storage import atomic, bytes_digest, digest, file_digest, read_json, write_json
 from cardio_dl.errors import InputError
+
+if TYPE_CHECKING:
+    from cardio_dl.cohorts.cohort import Cohort, Sample
 
 FORMAT = 2
 SHIPPED = Path(__file__).parent.parent / "pretrained"
 # In a run's folder, beside its model: the dataset's name, and the training patients' ids.
 TRAINING_PATIENTS = "training_patients.json"
+# Settings that stay with the run, since they can hold paths and no model reads them.
+_OF_THE_RUN = ("callbacks", "datamodule", "init_from", "trainer")
 # The key under which an ONNX graph names another file that holds its weights.
 _EXTERNAL_DATA = re.compile(rb"[\x00\x08]location\x12")
 
@@ -33,9 +38,9 @@ class Model:
     card: str = ""
 
     @classmethod
-    def of(cls, pipeline: Pipeline, cohort: Cohort, score: float | None) -> "Model":
+    def of(cls, pipeline: Pipeline, cohort: "Cohort", score: float | None) -> "Model":
         """`pipeline`, which was fitted on `cohort` with the inner validation `score`."""
-        kinds = " > ".join(f"`{part.spec()['kind']}`" for part in pipeline.parts())
+        kinds = " > ".join(f"`{part.kind}`" for part in pipeline.parts())
         patients = len({sample.patient for sample in cohort})
         origin = " All of them are simulated." if cohort.simulated else ""
         card = (
@@ -48,9 +53,14 @@ class Model:
             "test score; cross-validate for that.\n"
         )
         files = {file_digest(part.path) for sample in cohort for part in sample.recordings}
+        for base in origins(pipeline):
+            files |= base.digests
+            card += "\nIt started from a model whose licence applies too:\n\n" + indent(
+                base.card, "> "
+            )
         return cls(pipeline, cohort.classes, cohort.simulated, digests=frozenset(files), card=card)
 
-    def trained_on(self, cohort: Cohort) -> list[Sample]:
+    def trained_on(self, cohort: "Cohort") -> list["Sample"]:
         """The samples of `cohort` whose patient, or whose very file, this model learned from."""
         return [
             sample
@@ -62,15 +72,15 @@ class Model:
     def save(self, folder: Path) -> None:
         """Write a folder to share: it holds no patient's picture, trace, id or file name."""
         with atomic(folder) as draft:
-            draft.mkdir()
-            save_part(self.pipeline, draft / "state")
+            (draft / "state").mkdir(parents=True)
+            self.pipeline.save(draft / "state")
             files = sorted(path for path in draft.rglob("*") if path.is_file())
             description = {
                 "format": FORMAT,
                 "written_by": f"cardio-dl {__version__}",
                 "classes": self.classes,
                 "simulated": self.simulated,
-                "pipeline": self.pipeline.spec(),
+                "pipeline": self.pipeline.spec(without=_OF_THE_RUN),
                 "files": {path.relative_to(draft).as_posix(): file_digest(path) for path in files},
                 "digests": sorted(self.digests),
             }
@@ -81,21 +91,46 @@ class Model:
             (draft / "README.md").write_text(self.card + kept, encoding="utf-8")
 
 
+def model_file(name: str | Path) -> Path:
+    """The model.json of a model, a run or a shipped model. Or else a .ckpt file."""
+    shipped = {folder.name: folder for folder in sorted(SHIPPED.glob("*/"))}
+    path = shipped.get(str(name), Path(name).expanduser())
+    for file in (
+        path / "model" / "model.json",
+        path / "model.json",
+        *[path] * (path.suffix == ".ckpt"),
+    ):
+        if file.is_file():
+            return file
+    raise InputError(
+        f"{name} is not a model: it holds no model.json. Give a run's model folder, "
+        f"or one of: {', '.join(shipped)}."
+    )
+
+
 def load_model(name: str | Path) -> Model:
     """Open a model folder, a run's folder, or a shipped model such as "echo-mi"."""
-    shipped = {folder.name: folder for folder in sorted(SHIPPED.glob("*/"))}
-    folder = shipped.get(str(name), Path(name).expanduser())
-    if (folder / "model" / "model.json").is_file():
-        folder /= "model"
-    if not (folder / "model.json").is_file():
-        raise InputError(
-            f"{name} is not a model: it holds no model.json. Give a run's model folder, "
-            f"or one of: {', '.join(shipped)}."
-        )
+    if (file := model_file(name)).suffix == ".ckpt":
+        raise InputError(f"{name} is a checkpoint. Give its run's folder.")
+    folder = file.parent
     try:
         return _open(folder, read_json(folder / "model.json"))
     except Exception as error:
         raise InputError(f"The model in {folder} cannot be used. {_explained(error)}") from error
+
+
+def origins(pipeline: Pipeline) -> list[Model]:
+    """The models that its networks start from. A checkpoint stands for its run's model."""
+    sources = (getattr(part, "training", {}).get("init_from") for part in pipeline.parts())
+    files = {model_file(source).resolve() for source in sources if source}
+    runs = [
+        p
+        for file in files
+        if file.suffix == ".ckpt"
+        for p in file.parents[:3]
+        if (p / "model" / "model.json").exists()
+    ]
+    return [*map(load_model, sorted({*runs, *(f.parent for f in files if f.suffix == ".json")}))]
 
 
 def _explained(error: Exception) -> str:
@@ -108,7 +143,8 @@ def _open(folder: Path, description: Mapping[str, Any]) -> Model:
     if description["format"] > FORMAT:
         raise InputError(f"It has the newer format {description['format']}. Upgrade cardio-dl.")
     _check_files(folder, description["files"])
-    pipeline = build(description["pipeline"])
+    spec = description["pipeline"]
+    pipeline = build(_from_format_1(spec) if description["format"] == 1 else spec)
     checksum = folder / "checksum.json"
     if checksum.is_file() and read_json(checksum) != digest(description):
         raise ValueError("model.json is not as it was saved")
@@ -125,6 +161,24 @@ def _open(folder: Path, description: Mapping[str, Any]) -> Model:
         frozenset(description["digests"]),
         card.read_text("utf-8", "replace") if card.is_file() else "",
     )
+
+
+def _from_format_1(spec: Any) -> Any:
+    """Format 1 had a network and its training in `model`, and its inputs in `model.recipe`."""
+
+    def training(model: dict[str, Any]) -> dict[str, Any]:
+        inputs = model.get("recipe", {}).items()
+        shown = {key: value for key, value in inputs if key in ("size", "zoom", "keep_layout")}
+        return {"model": model, "inputs": shown}
+
+    if not isinstance(spec, dict) or "kind" not in spec:
+        return spec
+    spec = {name: _from_format_1(value) for name, value in spec.items()}
+    if "segmenters" in spec:
+        spec["segmenters"] = {name: training(model) for name, model in spec["segmenters"].items()}
+    if "model" in spec:
+        spec["training"] = training(spec.pop("model"))
+    return spec
 
 
 def _check_files(folder: Path, digests: Mapping[str, str]) -> None:

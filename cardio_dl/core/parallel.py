@@ -1,30 +1,28 @@
-"""Work on several cores. Threads mostly serve: decoding, OpenCV and ONNX release the GIL.
+"""Work on several cores. Threads serve, since decoding, OpenCV and ONNX release the GIL.
 
 The cores go to the outermost loop. Many files get one each, and a lone file's frames get them all.
 """
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from contextvars import ContextVar, copy_context
 from itertools import islice
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
-from cardio_dl.core.forking import ForkedPool, can_fork
-from cardio_dl.core.progress import track
 from cardio_dl.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Each worker may hold a decoded clip, so their number sets the memory.
-_MOST = 4
 # Fewer steps than this, of a millisecond each, take less time than handing them to a thread.
-_SHORTEST_RUN = 6
+_SHORTEST_CHUNK = 6
 _SHARE: ContextVar[int | None] = ContextVar("cores", default=None)
 
 
@@ -32,53 +30,40 @@ def cores() -> int:
     """How many cores the work under way may use. Launchers give a share as OMP_NUM_THREADS."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     given = os.environ.get("OMP_NUM_THREADS", "")
-    return _SHARE.get() or min(usable or 1, (given.isdigit() and int(given)) or _MOST, _MOST)
+    return _SHARE.get() or min(usable or 1, (given.isdigit() and int(given)) or sys.maxsize)
 
 
 def parallel_map(
-    work: Callable[[T], R],
-    items: Sequence[T],
-    title: str = "",
-    jobs: int | None = None,
-    fork: bool = False,
+    work: Callable[[T], R], items: Sequence[T], title: str = "", jobs: int | None = None
 ) -> Iterator[R]:
-    """`work` of each item. Workers run only a little ahead, so results do not pile up.
+    """`work` of each item, in order. Workers run only a little ahead, so results do not pile up.
 
-    A long loop has a `title`, under which a terminal shows its progress. With `fork`, `work` must
-    have no side effects: it runs in processes where that is safe.
+    A long loop has a `title`, under which a terminal shows its progress.
     """
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs is {jobs}. Give 1 or more.")
     jobs = min(jobs or cores(), len(items))
-    shown = track(items, title) if title and len(items) > 1 else items
+    shown = tqdm(items, title, leave=False, disable=None) if title and len(items) > 1 else items
     if jobs <= 1:
         yield from map(work, shown)
         return
-    context = copy_context()
+    context, pool = copy_context(), ThreadPoolExecutor(jobs)
     context.run(_SHARE.set, max(cores() // jobs, 1))
-
-    def shared(item: T) -> R:
-        return context.copy().run(work, item)
-
-    forked = ForkedPool(jobs, shared) if fork and can_fork() else None
-    pool = forked or ThreadPoolExecutor(jobs)
     # BLAS's threads spin for a while after each product, on the cores that the workers need.
     with threadpool_limits(1, "blas") if title else nullcontext():
         try:
-            waiting = map(forked.start if forked else lambda i: pool.submit(shared, i), items)
+            waiting = (pool.submit(context.copy().run, work, item) for item in items)
             running = deque(islice(waiting, 2 * jobs))
             for _ in shown:
                 result = running.popleft().result()
                 running.extend(islice(waiting, 1))
                 yield result
-        except BrokenExecutor as error:
-            raise InputError("A worker was killed, perhaps for memory. Try --jobs 1.") from error
         finally:
             pool.shutdown(cancel_futures=True)
 
 
 def map_chunks(work: Callable[[range], list[R]], count: int) -> list[R]:
-    """For `count` small steps: `work` gets one run of them for each core, and gives a list."""
-    step = max(-(-count // cores()), _SHORTEST_RUN)
-    runs = [range(count)[start : start + step] for start in range(0, count, step)]
-    return [result for results in parallel_map(work, runs) for result in results]
+    """For `count` small steps: `work` gets one range of them for each core, and gives a list."""
+    step = max(-(-count // cores()), _SHORTEST_CHUNK)
+    chunks = [range(count)[start : start + step] for start in range(0, count, step)]
+    return [result for results in parallel_map(work, chunks) for result in results]

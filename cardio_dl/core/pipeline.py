@@ -1,22 +1,21 @@
-"""What every pipeline promises, and the closed table of those that exist."""
+"""What every pipeline promises, and how one is built from plain settings."""
 
 import importlib
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from cardio_dl.cohorts.cohort import Cohort, Sample
-from cardio_dl.errors import InputError
+from cardio_dl.errors import InputError, suggestion
 from cardio_dl.kinds import KINDS
 
 if TYPE_CHECKING:
+    from cardio_dl.cohorts.cohort import Cohort, Sample
     from cardio_dl.training.workspace import Workspace
 
-_KINDS: dict[str, type["Pipeline"]] = {}
+_DEFINED: dict[str, type["Pipeline"]] = {}
 
 
 @dataclass
@@ -38,118 +37,116 @@ class Prediction:
 
 
 @dataclass(kw_only=True)
-class Pipeline(ABC):
+class Pipeline:
     """A dataclass whose fields are its settings: plain values, or other pipelines.
 
-    A subclass in the module `cardio_dl.pipelines.<kind>` is named `kind: <kind>` in config and in
-    model.json. What it learns goes in attributes that are not fields.
+    What it learns goes in attributes that are not fields. Unless a subclass does otherwise, its
+    nested pipelines are fitted, saved and loaded with it, and the first of them finds the wall.
     """
 
-    # The kind of file that it reads: "echo", "doppler" or "ecg".
+    # Its name in config and in model.json: a key of `KINDS`, or a user's class by its import path.
+    kind: ClassVar[str]
+    # The subject whose files it reads, and whether that subject's report draws its predictions.
     modality: ClassVar[str] = "echo"
-    # The module of `cardio_dl.report` whose `section(prediction)` draws one prediction.
-    report: ClassVar[str | None] = None
-    # Raise it when a change of code changes what `fit` learns, so that caches are not reused.
-    revision: ClassVar[int] = 1
+    drawn: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
-        _KINDS[cls.__module__] = cls
+        package, _, module = cls.__module__.rpartition(".")
+        ours = package == f"cardio_dl.{KINDS.get(module)}"
+        cls.kind = module if ours else f"{cls.__module__}.{cls.__name__}"
+        _DEFINED[cls.kind] = cls
 
-    def select(self, cohort: Cohort) -> Cohort:
+    def select(self, cohort: "Cohort") -> "Cohort":
         """The samples of a test cohort on which this pipeline is scored."""
         return cohort.where(lambda sample: sample.label)
 
-    def learns_from(self, cohort: Cohort) -> Cohort:
+    def learns_from(self, cohort: "Cohort") -> "Cohort":
         """The training samples that `fit` is given. Its cached result depends on no others."""
         return cohort
 
-    def check(self, cohort: Cohort) -> None:  # noqa: B027
-        """Raise `InputError` for a file or label that would fail later. It runs before training."""
+    def check(self, cohort: "Cohort") -> None:
+        """Raise `InputError` for a file that would fail later. It runs before any other work."""
 
-    @abstractmethod
-    def fit(self, cohort: Cohort, workspace: "Workspace") -> float | None:
+    def fit(self, cohort: "Cohort", workspace: "Workspace") -> float | None:
         """Learn from all the training patients' samples. Returns the inner validation score."""
+        score = None
+        for name, part in self.nested().items():
+            vars(self)[name], score = workspace.fitted(part, cohort)
+        return score
 
-    @abstractmethod
-    def predict(self, sample: Sample) -> Prediction:
+    def predict(self, sample: "Sample") -> Prediction:
         """Raises `Rejected` if the sample cannot be judged, `InputError` if it cannot be read."""
+        raise NotImplementedError
 
-    @abstractmethod
     def save(self, folder: Path) -> None:
         """Write what was learned into an existing folder, without pickle."""
+        for name, part in self.nested().items():
+            (folder / name).mkdir()
+            part.save(folder / name)
 
-    @abstractmethod
     def load(self, folder: Path) -> None:
         """Read back what `save` wrote."""
+        for name, part in self.nested().items():
+            part.load(folder / name)
+
+    def use_device(self, device: str) -> None:
+        """Run this part's own network on that torch device, if it has one."""
 
     def segment(self, path: Path) -> np.ndarray:
         """The wall as 0 or 1, (frames, height, width), at the file's own size."""
+        for part in self.nested().values():
+            return part.segment(path)
         raise InputError("This model has no wall finder. Use echo-mi, or a trained segmenter.")
 
-    def score(self, sample: Sample, prediction: Prediction) -> dict[str, float]:
+    def score(self, sample: "Sample", prediction: Prediction) -> dict[str, float]:
         """Agreement with the sample's references other than its label, such as `iou`."""
-        return {}
+        return next((part.score(sample, prediction) for part in self.nested().values()), {})
 
-    def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray | None:
+    def overlay(self, sample: "Sample", prediction: Prediction) -> np.ndarray | None:
         """An RGB picture, (height, width, 3), by which a person can check the prediction."""
-        return None
+        return next((part.overlay(sample, prediction) for part in self.nested().values()), None)
 
     def keeps(self) -> str:
         """For the card: what this part's saved state holds of single training samples."""
-        held = [
-            v
-            for value in vars(self).values()
-            for v in (value.values() if isinstance(value, dict) else [value])
-        ]
-        if not any(getattr(value, "keeps_rows", False) for value in held):
-            return ""
-        return (
+        held = [*vars(self).values(), *getattr(self, "heads", {}).values()]
+        return any(getattr(value, "keeps_rows", False) for value in held) * (
             "Its head keeps training rows: the features and class of single training samples, "
             "without ids. Share it only where you could share such a table."
         )
 
+    def nested(self) -> dict[str, "Pipeline"]:
+        """The pipelines directly within this one, by the names of their folders."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, Pipeline)}
+
     def parts(self) -> Iterator["Pipeline"]:
         """This pipeline, and all those nested in it."""
         yield self
-        for item in fields(self):
-            value = getattr(self, item.name)
-            for part in value if isinstance(value, list | tuple) else [value]:
-                if isinstance(part, Pipeline):
-                    yield from part.parts()
+        for part in self.nested().values():
+            yield from part.parts()
 
-    def spec(self) -> dict[str, Any]:
+    def spec(self, without: Collection[str] = ()) -> dict[str, Any]:
         """The settings as plain values, from which `build` makes the same pipeline."""
-        settings = {item.name: _plain(getattr(self, item.name)) for item in fields(self)}
-        return {"kind": type(self).__module__.rpartition(".")[2], **settings}
 
+        def plain(value: Any) -> Any:
+            if isinstance(value, Mapping):
+                return {key: plain(item) for key, item in value.items() if key not in without}
+            return value.spec(without) if isinstance(value, Pipeline) else value
 
-def save_part(part: Pipeline, folder: Path) -> None:
-    """Save a nested pipeline in a new folder of its own."""
-    folder.mkdir()
-    part.save(folder)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Pipeline):
-        return value.spec()
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
+        return {"kind": self.kind} | {
+            item.name: plain(vars(self)[item.name]) for item in fields(self)
+        }
 
 
 def build(spec: Mapping[str, Any]) -> Pipeline:
-    """Make the pipeline that `spec` describes. Only this package's own modules can be named."""
-    kind = spec.get("kind")
-    module = f"cardio_dl.{KINDS.get(str(kind))}.{kind}"
-    if kind in KINDS:
-        importlib.import_module(module)
-    if module not in _KINDS:
-        raise InputError(f"There is no pipeline of kind {kind!r}. See docs/architecture.md.")
-    settings = {name: _built(value) for name, value in spec.items() if name != "kind"}
-    if unknown := settings.keys() - {item.name for item in fields(_KINDS[module])}:
-        raise InputError(f"The {kind} pipeline has no setting {min(unknown)!r}. Remove it.")
-    return _KINDS[module](**settings)
-
-
-def _built(value: Any) -> Any:
-    if isinstance(value, Mapping) and "kind" in value:
-        return build(value)
-    return [_built(item) for item in value] if isinstance(value, list) else value
+    """Make the pipeline that `spec` describes. Only this package's own modules are imported."""
+    if (kind := spec.get("kind")) in KINDS:
+        importlib.import_module(f"cardio_dl.{KINDS[kind]}.{kind}")
+    if kind not in _DEFINED:
+        raise InputError(
+            f"There is no pipeline of kind {kind!r}. If it is your own, import its module first."
+        )
+    known = [item.name for item in fields(_DEFINED[kind])]
+    for name in spec.keys() - {"kind", *known}:
+        raise InputError(f"The {kind} pipeline has no setting {name!r}.{suggestion(name, known)}")
+    nested = {n: build(v) for n, v in spec.items() if isinstance(v, Mapping) and "kind" in v}
+    return _DEFINED[kind](**{name: spec[name] for name in known if name in spec} | nested)

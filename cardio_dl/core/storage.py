@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 import shutil
 import tempfile
@@ -10,6 +11,8 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 DRAFT = ".partial-"
 
@@ -46,6 +49,20 @@ def clear_drafts(folder: Path) -> None:
 
 
 @contextmanager
+def locked(folder: Path, name: str = ".lock") -> Iterator[None]:
+    """Hold `folder` against other processes, and clear what killed ones left in it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / name).acquire(timeout=1)
+    except Timeout:
+        logging.getLogger(__name__).warning("Waiting for another run, which has %s.", folder)
+        held = FileLock(folder / name).acquire()
+    with held:
+        clear_drafts(folder)
+        yield
+
+
+@contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """Yield a path at which to write a file or folder; it becomes `target` only on success."""
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -69,8 +86,6 @@ def read_json(path: Path) -> Any:
 def build_once(target: Path, build: Callable[[Path], object]) -> Path:
     """Have `build(path)` write a file or folder unless `target` exists. Parallel jobs wait."""
     if not target.exists():
-        from filelock import FileLock
-
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_name(target.name + ".lock")):
             if not target.exists():

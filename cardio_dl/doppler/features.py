@@ -26,8 +26,7 @@ Features = list[dict[str, float]]
 @dataclass(kw_only=True)
 class DopplerFeatures(Pipeline):
     modality: ClassVar[str] = "doppler"
-    report: ClassVar[str | None] = "doppler"
-    revision: ClassVar[int] = 2
+    drawn: ClassVar[bool] = True
 
     head: dict[str, Any]
 
@@ -45,7 +44,7 @@ class DopplerFeatures(Pipeline):
             return {"names": list(rows[0]), "values": _matrix(rows), **vars(seen)}
 
         settings = self.spec() | {"head": None}
-        arrays = cached([settings, self.revision, sample.path, dict(sample.extras)], compute)
+        arrays = cached([settings, sample.path, dict(sample.extras)], compute)
         names, values = arrays.pop("names").tolist(), arrays.pop("values").tolist()
         return [dict(zip(names, row)) for row in values], Review(**arrays)
 

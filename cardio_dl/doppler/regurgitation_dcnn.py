@@ -17,26 +17,27 @@ from cardio_dl.training.image_classifier import ImageClassifier
 @dataclass(kw_only=True)
 class RegurgitationDcnn(ImageClassifier):
     modality: ClassVar[str] = "doppler"
-    report: ClassVar[str | None] = "doppler"
+    drawn: ClassVar[bool] = True
 
-    def _examine(self, sample: Sample) -> tuple[np.ndarray, Review]:
-        def compute() -> dict[str, Any]:
-            clip = read_doppler(sample.path)
-            key_frames = choose_key_frames(sample, clip, None)
-            crops = [crop(clip.frames[index], clip.sector) for index in key_frames]
-            return {"crops": np.stack(crops), **vars(review(clip, key_frames))}
-
-        arrays = cached([__name__, self.revision, sample.path, dict(sample.extras)], compute)
-        return arrays.pop("crops"), Review(**arrays)
-
-    def pictures(self, sample: Sample) -> np.ndarray:
-        return self._examine(sample)[0]
+    @staticmethod
+    def pictures(sample: Sample) -> np.ndarray:
+        return _examined(sample)[0]
 
     def predict(self, sample: Sample) -> Prediction:
-        crops, seen = self._examine(sample)
-        probabilities = self.classify(crops).mean(axis=0)
+        crops, seen = _examined(sample)
         measurements = {"votes": len(crops), **checked_flow(seen, sample.id)}
-        return Prediction(dict(zip(self.classes, probabilities.tolist())), measurements, seen)
+        return Prediction(self.classify(crops), measurements, seen)
 
     def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray | None:
         return prediction.detail.peak_picture
+
+
+def _examined(sample: Sample) -> tuple[np.ndarray, Review]:
+    def compute() -> dict[str, Any]:
+        clip = read_doppler(sample.path)
+        key_frames = choose_key_frames(sample, clip, None)
+        crops = [crop(clip.frames[index], clip.sector) for index in key_frames]
+        return {"crops": np.stack(crops), **vars(review(clip, key_frames))}
+
+    arrays = cached([__name__, sample.path, dict(sample.extras)], compute)
+    return arrays.pop("crops"), Review(**arrays)

@@ -8,6 +8,8 @@ from cardio_dl.doppler.review import Review
 from cardio_dl.report.figures import Curve, chart, image
 from cardio_dl.report.page import render
 
+TITLE, STYLE, INDEXED = "Colour Doppler report", "", dict[str, str]()
+
 
 def section(prediction: Prediction) -> Markup:
     seen: Review = prediction.detail

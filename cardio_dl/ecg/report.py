@@ -13,6 +13,7 @@ from cardio_dl.report.figures import image, svg_path
 from cardio_dl.report.page import render
 from cardio_dl.report.predictions import class_title
 
+TITLE, STYLE, INDEXED = "ECG report", "", {"heart_rate": "Rate, bpm"}
 _NAMED_DRIVERS = 4
 _LEAST_DRIVE = 0.1  # log-odds
 _HEAT_SIZE = (1100, 660)

@@ -17,6 +17,12 @@ from cardio_dl.echo.motion.kinematics import WallMotion
 from cardio_dl.report.figures import Curve, chart, data_uri, svg_path
 from cardio_dl.report.page import chance, percent, render
 
+TITLE, STYLE = "Wall motion report", "echo.css"
+INDEXED = {
+    "global_strain": "Global strain, %",
+    "ejection_fraction": "EF, %",
+    "heart_rate": "Rate, bpm",
+}
 # In the order of SEGMENTS. Each shows on the black of a scan and on the white of a chart.
 _COLORS = ("#e6b800", "#2bb5e8", "#1fae6b", "#e069c0", "#6478f0", "#f0603c")
 _MOST_FRAMES = 90

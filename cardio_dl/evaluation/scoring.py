@@ -77,4 +77,4 @@ def _scored(pipeline: Pipeline, sample: Sample) -> tuple[Row, list[Row], bytes]:
 
 
 def _finds_walls(pipeline: Pipeline) -> bool:
-    return any(part.spec()["kind"] == "segmenter" for part in pipeline.parts())
+    return any(part.kind == "segmenter" for part in pipeline.parts())

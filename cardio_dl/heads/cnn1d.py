@@ -1,5 +1,6 @@
 """The 1D-CNN of Degerli et al. 2024, and the scikit-learn classifier that trains it."""
 
+import logging
 from typing import Self
 
 import numpy as np
@@ -11,8 +12,7 @@ from torch import nn
 from torch.utils.data import DataLoader
 
 from cardio_dl.heads.scorers import Convolutions
-from cardio_dl.training.classification import ClassificationModule
-from cardio_dl.training.recipes import Recipe
+from cardio_dl.training.modules import ClassificationModule
 
 
 class Cnn1d(nn.Module):
@@ -22,18 +22,24 @@ class Cnn1d(nn.Module):
     pooling by 2; then a dense layer half-way in width between its input and the classes.
     """
 
-    def __init__(self, features: int, classes: int, filters: int = 8, kernel: int = 5) -> None:
+    def __init__(self, features: int, num_classes: int, filters: int = 8, kernel: int = 5) -> None:
         super().__init__()
         if features < 4 or filters < 2 or kernel < 1 or kernel % 2 == 0:
             raise ValueError("it needs 4 features or more, 2 filters or more and an odd kernel")
-        self.features, self.classes, self.filters, self.kernel = features, classes, filters, kernel
+        self.shape = {
+            "features": features,
+            "classes": num_classes,
+            "filters": filters,
+            "kernel": kernel,
+        }
+        self.features, self.num_classes, self.filters, self.kernel = self.shape.values()
         flat = features // 4 * (filters // 2)
         # A tap further from the centre than the input is long only ever meets padding.
         self.first = nn.Conv1d(1, filters, min(kernel, 2 * features - 1), padding="same")
         taps = min(kernel, features // 2 * 2 - 1)
         self.second = nn.Conv1d(filters, filters // 2, taps, padding="same")
-        self.hidden = nn.Linear(flat, (flat + classes) // 2)
-        self.last = nn.Linear(self.hidden.out_features, classes)
+        self.hidden = nn.Linear(flat, (flat + num_classes) // 2)
+        self.last = nn.Linear(self.hidden.out_features, num_classes)
         for weight in self.parameters():
             (nn.init.xavier_uniform_ if weight.ndim > 1 else nn.init.zeros_)(weight)
 
@@ -44,9 +50,8 @@ class Cnn1d(nn.Module):
         return self.last(self.hidden(maps.transpose(1, 2).flatten(1)).relu())
 
     def as_numbers(self) -> Convolutions:
-        shape = {name: getattr(self, name) for name in ("features", "classes", "filters", "kernel")}
         weights = [weight.detach().numpy().T.ravel() for weight in self.parameters()]
-        return Convolutions(shape, np.concatenate(weights, dtype=float))
+        return Convolutions(self.shape, np.concatenate(weights, dtype=float))
 
 
 class Cnn1dClassifier(ClassifierMixin, BaseEstimator):
@@ -68,13 +73,11 @@ class Cnn1dClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, indices = np.unique(targets, return_inverse=True)
         torch.manual_seed(self.random_state or 0)
         network = Cnn1d(features.shape[1], len(self.classes_), self.filters, self.kernel)
-        recipe = Recipe(
-            epochs=self.epochs, batch_size=self.batch_size, learning_rate=self.learning_rate
-        )
-        module = ClassificationModule(network, recipe, len(self.classes_))
+        module = ClassificationModule(network, lr=self.learning_rate)
         rows = list(zip(features.astype(np.float32), indices))
         # A head trains in this process alone, whatever cluster it finds itself on.
         alone = {"accelerator": "cpu", "devices": 1, "plugins": [LightningEnvironment()]}
+        logging.getLogger("lightning.pytorch.utilities").setLevel(logging.ERROR)
         trainer = Trainer(**alone, max_epochs=self.epochs, limit_val_batches=0, barebones=True)  # type: ignore[arg-type]
         trainer.fit(module, DataLoader(rows, self.batch_size, shuffle=True))  # type: ignore[arg-type]
         self.scorer_ = network.as_numbers()

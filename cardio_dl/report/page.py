@@ -47,10 +47,12 @@ def render(template: str, /, **values: Any) -> Markup:
     return Markup(_TEMPLATES.get_template(template).render(values))
 
 
-def write_page(path: Path, title: str, parts: Iterable[str], simulated: bool = False) -> None:
+def write_page(
+    path: Path, title: str, parts: Iterable[str], simulated: bool = False, style: str = ""
+) -> None:
     """Write rendered `parts` in the shell, one at a time, so that a long page takes no memory."""
     page = _TEMPLATES.get_template("page.html").generate(
-        title=title, parts=parts, simulated=simulated, version=__version__
+        title=title, parts=parts, simulated=simulated, style=style, version=__version__
     )
     with atomic(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(page)

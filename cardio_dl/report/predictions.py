@@ -13,16 +13,14 @@ from cardio_dl.core.model_folder import Model
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.report.page import render, write_page
 
-# Measurements that earn a column in the index.
-_INDEXED = {
-    "global_strain": "Global strain, %",
-    "ejection_fraction": "EF, %",
-    "heart_rate": "Rate, bpm",
-}
-
 
 def class_title(name: str) -> str:
     return {"mi": "MI", "non_mi": "No MI"}.get(name) or name.replace("_", " ").capitalize()
+
+
+def _subject(model: Model) -> Any:
+    """The subject's part of the report: its `TITLE`, `STYLE`, `INDEXED` columns and `section`."""
+    return importlib.import_module(f"cardio_dl.{model.pipeline.modality}.report")
 
 
 def _styled(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -40,14 +38,13 @@ def _styled(row: Mapping[str, Any]) -> dict[str, Any]:
 def card(
     model: Model, index: int, row: Mapping[str, Any], prediction: Prediction | None, seen: bool
 ) -> Markup:
-    """The HTML for the input at `index`, with the section that the model's pipeline names.
+    """The HTML for the input at `index`, with the section that the model's subject draws.
 
     `seen` says that the file was among the model's training data.
     """
-    section = ""
-    if prediction and model.pipeline.report:
-        module = importlib.import_module(f"cardio_dl.{model.pipeline.report}.report")
-        section = Markup(module.section(prediction))
+    section = (
+        Markup(_subject(model).section(prediction)) if prediction and model.pipeline.drawn else ""
+    )
     chances = prediction.probabilities if prediction else {}
     return render(
         "card.html",
@@ -62,15 +59,16 @@ def card(
 def write_report(
     path: Path, model: Model, rows: Sequence[Mapping[str, Any]], cards: Iterable[str]
 ) -> None:
-    entries = [_styled(row) for row in rows]
+    entries, subject = [_styled(row) for row in rows], _subject(model)
     index = render(
         "index.html",
         entries=entries,
         names=Counter(entry["name"] for entry in entries),
         statuses=[row["status"] for row in rows],
         classes={f"p_{name}": class_title(name) for name in model.classes},
-        measured={key: title for key, title in _INDEXED.items() if any(key in r for r in rows)},
+        measured={
+            key: title for key, title in subject.INDEXED.items() if any(key in r for r in rows)
+        },
     )
-    titles = {"echo": "Wall motion", "ecg": "ECG", "doppler": "Colour Doppler"}
-    title = f"{titles[model.pipeline.modality]} report"
-    write_page(path, title, chain([index] if len(rows) > 1 else [], cards), model.simulated)
+    parts = chain([index] if len(rows) > 1 else [], cards)
+    write_page(path, subject.TITLE, parts, model.simulated, subject.STYLE)

@@ -1,102 +1,100 @@
-"""Run Lightning the same way for every network: seeded, logged and resumable."""
+"""Train one network: build the module, data, callbacks and trainer from the config, and fit."""
 
-import io
-from collections.abc import Callable
-from functools import partial
+import logging
+import shutil
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
-from lightning import Callback, LightningDataModule, LightningModule, Trainer
-from lightning.pytorch.callbacks import ModelCheckpoint
-from lightning.pytorch.plugins import TorchCheckpointIO
+from lightning import seed_everything
 
-from cardio_dl.core.storage import atomic
-from cardio_dl.errors import InputError
-from cardio_dl.training import callbacks
-from cardio_dl.training.distributed import together
-from cardio_dl.training.ranks import Rank
+from cardio_dl.cohorts.cohort import Cohort
+from cardio_dl.core.config import instantiate
+from cardio_dl.core.storage import clear_drafts
+from cardio_dl.io.tables import write_csv
+from cardio_dl.training import distributed
+from cardio_dl.training.callbacks import AtomicCheckpointIO, History
+from cardio_dl.training.modules import NetworkModule
 
-
-class _WholeCheckpoints(TorchCheckpointIO):
-    """Lightning's own writer copies from the system's temporary folder, which a kill can cut."""
-
-    def save_checkpoint(self, checkpoint: Any, path: Any, storage_options: Any = None) -> None:
-        content = io.BytesIO()
-        torch.save(checkpoint, content)
-        with atomic(Path(path)) as draft:
-            draft.write_bytes(content.getbuffer())
+log = logging.getLogger(__name__)
 
 
-def _quickest_precision(accelerator: str) -> str:
-    if accelerator != "cpu" and torch.cuda.is_available():
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return "bf16-mixed" if native else "16-mixed"
-    return "bf16-mixed" if torch.cpu._is_avx512_bf16_supported() else "32-true"
-
-
-def train(
-    module: LightningModule,
-    data: LightningDataModule,
-    settings: dict[str, Any],
+def fit(
+    config: Mapping[str, Any],
+    cohort: Cohort,
+    dataset: Callable[[Cohort, bool], Any],
     seed: int,
-    scratch: Path,
-    watch: Callable[[callbacks.Curve], object],
-    keep_best: bool,
-) -> float | None:
-    """See `Workspace.train`. `scratch` is this network's own, and keeps its last epoch."""
-    fit = partial(_fit, module, data, settings, seed, scratch.absolute(), keep_best)
-    with together(fit, settings, scratch) as rank:
-        kept = fit(rank, watch)
-    if "weights" in kept:
-        module.load_state_dict(kept["weights"])
-    return kept.get("score")
+    folder: Path,
+    logger: Any = False,
+) -> tuple[NetworkModule, float | None]:
+    """The module with the weights that `export` chooses, and their `val/score`.
+
+    `config` is a network's groups, and `cohort` the training patients. `folder` gets checkpoints/
+    and logs/. A fit that was interrupted resumes from there.
+    """
+    distributed.share(fit, config, cohort, dataset, seed, folder)
+    seed_everything(seed, verbose=False)
+    groups = {name: config[name] for name in ("model", "loss", "optimizer", "scheduler")}
+    if config["init_from"] and groups["model"].get("pretrained"):
+        groups["model"] = {**groups["model"], "pretrained": False}
+    options = {"freeze_encoder": config["freeze_encoder"], **groups, **config["module"]}
+    module = instantiate("module", options | {"_recursive_": False})
+    if config["init_from"]:
+        module.init_from(config["init_from"])
+
+    augmentation = instantiate("augmentation", config["augmentation"])
+    offered = {"fold": "all", "augmentation": augmentation, "seed": seed}
+    datamodule = instantiate("datamodule", config["datamodule"], cohort, dataset, **offered)
+
+    history, saved = History(seed), folder / "checkpoints"
+    best, last = saved / "best.ckpt", saved / "last.ckpt"
+    wanted = dict(config["callbacks"])
+    if config["trainer"].get("enable_checkpointing") is False or config["trainer"].get("barebones"):
+        wanted |= {"best": None, "last": None}
+    callbacks = [instantiate(f"callbacks.{n}", one, dirpath=saved) for n, one in wanted.items()]
+    trainer = _trainer(config["trainer"], [history, *filter(None, callbacks)], logger, folder)
+
+    resuming = last.exists()
+    if trainer.is_global_zero:
+        clear_drafts(saved)
+        place = f"{trainer.strategy.root_device.type} x {trainer.world_size}, {trainer.precision}"
+        log.info("%s the network (%s).", "Resuming" if resuming else "Fitting", place)
+    trainer.fit(module, datamodule, ckpt_path=last if resuming else None, weights_only=False)
+    trainer.save_checkpoint(last, weights_only=False)
+    if not trainer.is_global_zero:
+        return module, None
+
+    if not best.exists():  # Without validation, nothing beats the last.
+        shutil.copy(last, best)
+    write_csv(folder / "logs" / "metrics.csv", history.rows)
+    chosen = torch.load(saved / f"{config['export']}.ckpt", "cpu", weights_only=False)
+    module.load_state_dict(chosen["state_dict"])
+    rows = chosen["callbacks"]["History"]["rows"]
+    return module, rows[-1].get("val/score") if rows else None
 
 
-def _fit(
-    module: LightningModule,
-    data: LightningDataModule,
-    settings: dict[str, Any],
-    seed: int,
-    scratch: Path,
-    keep_best: bool,
-    rank: Rank,
-    watch: Callable[[callbacks.Curve], object] | None = None,
-) -> dict[str, Any]:
-    """One process's share of the training. Returns what `Keeper` kept."""
-    keeper, history = callbacks.Keeper(keep_best), callbacks.History(watch)
-    helpers: list[Callback] = [
-        callbacks.SeedEachEpoch(seed),
-        callbacks.LeaveSigterm(),
-        keeper,
-        history,
-        ModelCheckpoint(
-            scratch, "last", enable_version_counter=False, save_on_train_epoch_end=True
-        ),
-    ]
-    if rank.number == 0 and settings.get("enable_progress_bar", True):
-        helpers.append(callbacks.Progress(history))
-    defaults: dict[str, Any] = {
-        "precision": _quickest_precision(settings.get("accelerator", "auto")),
-        "enable_model_summary": False,
-        "num_sanity_val_steps": 0,
-    }
-    fixed: dict[str, Any] = {"enable_progress_bar": False, "strategy": rank.strategy()}
-    try:
-        trainer = Trainer(
-            logger=False,
-            callbacks=helpers,
-            plugins=[rank.environment(), _WholeCheckpoints()],
-            **defaults | settings | fixed,
-        )
-    except Exception as error:
-        raise InputError(f"Lightning refuses the trainer.* settings: {error}") from error
-    last = scratch / "last.ckpt"
-    try:
-        trainer.fit(module, datamodule=data, ckpt_path=last if last.exists() else None)
-    except SystemExit as stop:
-        # Lightning answers Ctrl-C with a bare exit, which a caller could not tell from a failure.
-        if isinstance(stop.__context__, KeyboardInterrupt):
-            raise KeyboardInterrupt from None
-        raise
-    return keeper.kept
+def _trainer(config: Mapping[str, Any], callbacks: list[Any], logger: Any, folder: Path) -> Any:
+    settings = dict(config)
+    settings["precision"] = settings.get("precision") or _quickest_precision(config)
+    own = [instantiate("trainer.plugins", plugin) for plugin in settings.pop("plugins", None) or []]
+    if distributed.is_running() and settings.get("strategy") in ("auto", "ddp", "ddp_spawn"):
+        # Encoders carry layers that their decoder never reads.
+        settings["strategy"] = "ddp_find_unused_parameters_true"
+    return instantiate(
+        "trainer",
+        settings,
+        callbacks=callbacks,
+        logger=logger,
+        plugins=[AtomicCheckpointIO(), *distributed.environment(), *own],
+        default_root_dir=folder,
+        enable_autolog_hparams=False,
+    )
+
+
+def _quickest_precision(config: Mapping[str, Any]) -> str:
+    device = distributed.device(config)
+    if device == "cuda":
+        return "bf16-mixed" if torch.cuda.is_bf16_supported(False) else "16-mixed"
+    native = device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+    return "bf16-mixed" if native else "32-true"

@@ -1,69 +1,72 @@
 """The LightningModule that trains a twin network on pairs."""
 
-import math
-from collections import deque
+from typing import Any
 
 import torch
 from torch.nn import functional
-from torchmetrics import MeanMetric
+from torchmetrics import Metric
+from torchmetrics.classification import MulticlassAccuracy
 
-from cardio_dl.ecg.siamese.twin import Twin
-from cardio_dl.training.module import Batch, NetworkModule
-from cardio_dl.training.recipes import Recipe
+from cardio_dl.training.modules import Batch, NetworkModule
 
-# About this many training pictures stand for the classes in validation.
+# The last training pictures, this many, stand for the classes outside training.
 _SUPPORT = 96
 
 
-def balanced_pair_loss(
-    logits: torch.Tensor, labels: torch.Tensor, sheets: torch.Tensor
-) -> torch.Tensor:
-    """Binary cross-entropy over the (n, n) pairs of a batch, of which none is a sheet with itself.
+class SiameseModule(NetworkModule):
+    """Batches are pictures, class indices and the pictures' numbers. The score is the accuracy.
 
-    Alike pairs carry half of the weight, and unlike pairs the other half.
-    """
-    alike, counted = labels[:, None] == labels, sheets[:, None] != sheets
-    losses = functional.binary_cross_entropy_with_logits(logits, alike.float(), reduction="none")
-    halves = [(losses * kind).sum() / kind.sum().clamp(min=1) for kind in (alike & counted, ~alike)]
-    return (halves[0] + halves[1]) / 2
-
-
-class TwinModule(NetworkModule):
-    """Batches are (pictures, class numbers, sheet numbers). Each picture is embedded once.
-
-    The loss is `pair_weight` x the pair loss + `class_weight` x the cross-entropy of a linear
-    classifier of the embedding. `val/score` is the accuracy against the last training pictures.
+    The network embeds each picture once, and `pair_logits` scores all the batch's pairs. The loss
+    is its `pair_weight` x `loss(pair logits, alike)`, plus its `class_weight` x the cross-entropy
+    of its linear `classifier`.
     """
 
-    def __init__(
-        self, network: Twin, recipe: Recipe, classes: int, pair_weight: float, class_weight: float
-    ) -> None:
-        super().__init__(network, recipe)
-        self.pair_weight, self.class_weight = pair_weight, class_weight
-        self.classifier = torch.nn.Linear(len(network.weight), classes)
-        self.accuracy = MeanMetric()
-        self.recent: deque[Batch] = deque(maxlen=math.ceil(_SUPPORT / recipe.batch_size))
+    default_loss = "cardio_dl.training.losses.BalancedBCELoss"
+    support: torch.Tensor
+    members: torch.Tensor
 
-    def on_train_epoch_start(self) -> None:
-        self.recent.clear()
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.register_buffer("support", torch.zeros(_SUPPORT, len(self.network.weight)))
+        self.register_buffer("members", torch.zeros(_SUPPORT, self.num_classes))
+        self.recent: list[Batch] = []
 
-    def loss(self, batch: Batch) -> torch.Tensor:
-        self.recent.append(batch)
-        pictures, labels, sheets = batch
-        embeddings = self.network(pictures)
-        pairs = balanced_pair_loss(self.network.pair_logits(embeddings, embeddings), labels, sheets)
-        classes = functional.cross_entropy(self.classifier(embeddings), labels)
-        return self.pair_weight * pairs + self.class_weight * classes
+    def metric(self) -> Metric:
+        return MulticlassAccuracy(self.num_classes, average="micro")
 
-    def validation_step(self, batch: Batch, index: int) -> None:
-        if not self.recent:
-            return
-        if index == 0:
-            # Embedded again: in training they passed through dropout, and older weights.
-            self.support = torch.cat([self.network(recent[0]) for recent in self.recent])
-        labels = torch.cat([recent[1] for recent in self.recent])
-        members = functional.one_hot(labels, self.classifier.out_features).float()
-        logits = self.network.pair_logits(self.network(batch[0]), self.support)
-        scores = (logits @ members / members.sum(0)).nan_to_num(-torch.inf)
-        self.accuracy.update((scores.argmax(1) == batch[1]).float())
-        self.log("val/score", self.accuracy)
+    def step(self, batch: Batch, metric: Metric | None = None) -> torch.Tensor:
+        pictures, labels, numbers = batch
+        embeddings, twin = self(pictures), self.network
+        if metric is None:
+            self.recent = [batch, *self.recent][: -(-_SUPPORT // len(labels))]
+        else:
+            metric.update(self._class_scores(embeddings).argmax(1), labels)
+        # Oversampling can put a picture in a batch twice, and it is no pair with itself.
+        pairs, alike = numbers[:, None] != numbers, (labels[:, None] == labels).float()
+        logits = twin.pair_logits(embeddings, embeddings)[pairs]
+        paired = self.loss(logits, alike[pairs]) if len(logits) else logits.sum()
+        classified = functional.cross_entropy(twin.classifier(embeddings), labels)
+        return twin.pair_weight * paired + twin.class_weight * classified
+
+    def predict_step(self, batch: Batch, batch_idx: int) -> torch.Tensor:
+        """(batch, classes) probabilities."""
+        return self._class_scores(self(batch[0])).softmax(1)
+
+    def _class_scores(self, embeddings: torch.Tensor) -> torch.Tensor:
+        """The mean similarity logit of each class's support examples."""
+        logits = self.network.pair_logits(embeddings, self.support)
+        return (logits @ self.members / self.members.sum(0)).float().nan_to_num(-1e9)
+
+    @torch.no_grad()
+    def on_validation_start(self) -> None:
+        """Embed the support again: in training it passed through dropout, and older weights."""
+        if self.recent:
+            pictures, labels, _ = (torch.cat(parts)[:_SUPPORT] for parts in zip(*self.recent))
+            training = [layer for layer in self.modules() if layer.training]
+            self.support[: len(labels)] = self.eval()(pictures)
+            self.members.zero_()[range(len(labels)), labels] = 1
+            for layer in training:
+                layer.training = True
+            self.recent = []
+
+    on_train_epoch_end = on_validation_start

@@ -1,4 +1,4 @@
-name: doppler
+_target_: cardio_dl.doppler.datasets.doppler.load
 root: ???  # a folder of class folders, or a cohort table; see docs/regurgitation.md
 simulated: false
 classes: null  # the folders' or labels' names unless given; of two, the first is the positive one

@@ -1,4 +1,4 @@
-name: doppler_phantom
+_target_: cardio_dl.doppler.datasets.doppler_phantom.load
 root: null
 simulated: true
 patients: 30  # aortic, mitral and tricuspid in turn

@@ -1,4 +1,4 @@
-name: ecg_phantom
+_target_: cardio_dl.ecg.datasets.ecg_phantom.load
 root: null
 simulated: true
 sheets: 40

@@ -1,4 +1,4 @@
-name: ecg_sheets
+_target_: cardio_dl.ecg.datasets.ecg_sheets.load
 root: ???  # the folder that holds the class folders, or a cohort table
 simulated: false
 classes: 3         # 4 keeps history_of_mi apart from mi

@@ -1,4 +1,4 @@
-name: folders
+_target_: cardio_dl.cohorts.folders.load
 root: ???  # holds <class>/<patient>/<files>, or <class>/<files>
 simulated: false
 classes: null  # the folders' names unless given; of two, the first is the positive one

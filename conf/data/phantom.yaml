@@ -1,4 +1,4 @@
-name: phantom
+_target_: cardio_dl.echo.datasets.phantom.load
 root: null
 simulated: true
 patients: 40  # every second one has an infarct

@@ -1,4 +1,4 @@
-name: table
+_target_: cardio_dl.cohorts.table.load
 root: ???  # a CSV or Excel file; docs/datasets.md lists its columns
 simulated: false
 classes: null  # your own, such as [mi,abnormal,normal]; of two, the first is the positive one

@@ -6,4 +6,4 @@ defaults:
 
 pipeline:
   kind: ecg_siamese
-  model: ${model}
+  training: ${training}

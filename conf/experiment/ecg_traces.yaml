@@ -3,6 +3,8 @@
 defaults:
   - override /data: ecg_phantom
   - override /model: ecg_beats
+  - override /loss: cross_entropy
+  - override /augmentation: beats
 
 use: head  # or network, or both with their probabilities averaged
 
@@ -13,6 +15,6 @@ pipeline:
   kind: ecg_traces
   use: ${use}
   head: ${head}
-  model: ${model}
+  training: ${training}
   rhythm_weight: 3.0
   oddness_weight: 0.7  # of each feature's distance from that of normal sheets

@@ -11,4 +11,4 @@ pipeline:
     anchors: ${anchors}
     wall:
       kind: segmenter
-      model: ${model}
+      training: ${training}

@@ -14,4 +14,4 @@ pipeline:
     feature: ${features}
     wall:
       kind: segmenter
-      model: ${model}
+      training: ${training}

@@ -1,6 +1,7 @@
 # @package _global_
 # Nguyen et al. 2023: displacement features from several segmenters, and a head at its defaults.
 defaults:
+  - /network@segmenters.fast: default
   - /model@segmenters.fast: fast
   - override /model: encoder_decoder
 
@@ -19,7 +20,7 @@ pipeline:
   features:
     kind: ensemble
     members: ${members}
-    model: ${model}
+    training: ${training}
     segmenters: ${segmenters}
     combine: ${combine}
     feature: ${features}

@@ -15,4 +15,4 @@ pipeline:
     rate: 15.0
     wall:
       kind: segmenter
-      model: ${model}
+      training: ${training}

@@ -3,12 +3,14 @@
 defaults:
   - override /data: doppler_phantom
   - override /model: dcnn
+  - override /loss: cross_entropy
+  - override /augmentation: picture
 
 model:
   name: resnet18
-  recipe:
-    epochs: ${simulated_or:8,10}
+trainer:
+  max_epochs: ${simulated_or:8,10}
 
 pipeline:
   kind: regurgitation_dcnn
-  model: ${model}
+  training: ${training}

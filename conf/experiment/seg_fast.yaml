@@ -2,4 +2,4 @@
 # Our small wall segmenter.
 pipeline:
   kind: segmenter
-  model: ${model}
+  training: ${training}

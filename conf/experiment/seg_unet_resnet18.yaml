@@ -5,4 +5,4 @@ defaults:
 
 pipeline:
   kind: segmenter
-  model: ${model}
+  training: ${training}

@@ -1,2 +1,1 @@
-# Training curves always go to logs/ in the run's folder.
-name: csv
+_target_: lightning.pytorch.loggers.CSVLogger

@@ -1,5 +1,4 @@
-# Weights & Biases, beside the CSV log.
-name: wandb
+_target_: lightning.pytorch.loggers.WandbLogger
 project: cardio-dl
 entity: null         # your default one
 offline: false       # true needs no login; upload later with `wandb sync OUTPUT/wandb`

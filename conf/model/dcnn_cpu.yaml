@@ -1,10 +1,10 @@
+# @package _global_
 # An ImageNet classifier on a small budget: one pass over the augmented pictures, at a small size.
 defaults:
-  - dcnn
-  - _self_
+  - dcnn@_here_
+  - override /scheduler: one_cycle
 
-recipe:
-  epochs: 1
-  size: 128
-  learning_rate: 1e-3
-  one_cycle: true
+inputs: {size: 128}
+optimizer: {lr: 1e-3}
+trainer: {max_epochs: 1}
+export: last

@@ -1,13 +1,12 @@
+# @package _global_
 # The paper's segmenters on a small budget: a few epochs on a small crop around the ventricle.
 defaults:
-  - encoder_decoder
-  - _self_
+  - encoder_decoder@_here_
+  - override /scheduler: one_cycle
+  - override /loss: dice_bce
+  - override /augmentation: echo
 
-recipe:
-  epochs: 4
-  size: 128
-  learning_rate: 2e-3
-  dice_weight: 1.0
-  one_cycle: true
-  augment: true
-  zoom: true
+inputs: {size: 128, zoom: true}
+optimizer: {lr: 2e-3}
+trainer: {max_epochs: 4}
+export: last

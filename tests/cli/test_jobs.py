@@ -54,7 +54,7 @@ def finished(process):
 
 
 def await_checkpoint(process, output):
-    while not any(output.glob(".cache/unfinished/*/*/last.ckpt")):
+    while not any(output.glob(".cache/networks/*/*/last.ckpt")):
         assert process.is_alive()
         time.sleep(0.005)
 
@@ -68,9 +68,9 @@ def test_a_killed_run_resumes_and_ends_as_an_unbroken_one(unbroken, fresh):
     assert not list(fresh.rglob("metrics.json"))
 
     assert finished(start(processes.train_to, fresh.parent / "second.log", command)) == 0
-    assert ", from epoch " in (fresh.parent / "second.log").read_text()
+    assert "Resuming the network" in (fresh.parent / "second.log").read_text()
     assert results(fresh) == results(unbroken)
-    assert not [*fresh.rglob(".partial-*"), *fresh.rglob("*.ckpt")]
+    assert not [*fresh.rglob(".partial-*")]
 
 
 def test_two_copies_of_a_command_train_once(unbroken, fresh):
@@ -128,7 +128,7 @@ def test_wandb_gets_one_grouped_run_a_job_and_nothing_that_names_a_patient(warm)
         assert [e["segmenter/val/score"] for e in epochs] == [float(e["val/score"]) for e in curve]
         assert scores["test/iou"] == read_json(folder / "metrics.json")["iou"]
         assert run["exit_code"] == 0
-        assert run["config"]["model"]["recipe"]["epochs"] == len(epochs)
+        assert run["config"]["trainer"]["max_epochs"] == len(epochs)
         assert "simulated" in run["name"]
 
         tables = {
@@ -167,17 +167,18 @@ def test_a_stopped_wandb_run_is_closed_and_resumes_under_its_id(fresh):
     train(command)
     (resumed,) = offline_runs(fresh)
     assert (resumed["id"], resumed["exit_code"]) == (stopped["id"], 0)
-    assert [row["segmenter/epoch"] for row in resumed["history"][:-1]] == [1, 2, 3, 4, 5]
+    curve = [row for row in resumed["history"] if "segmenter/val/score" in row]
+    assert [row["segmenter/epoch"] for row in curve] == [0, 1, 2, 3, 4]
 
 
 @pytest.mark.parametrize("sweep", [[], ["-m"]])
 def test_wandb_without_a_login_stops_before_any_work(tmp_path, monkeypatch, sweep):
-    monkeypatch.setattr("cardio_dl.report.dashboard._mode", lambda _logger: "online")
+    monkeypatch.setattr("cardio_dl.report.loggers._wandb_mode", lambda _logger: "online")
     monkeypatch.setattr(wandb, "login", lambda prompt, verify: prompt or verify)
     monkeypatch.delattr(wandb, "init")
     with pytest.raises(SystemExit, match=r"wandb login.*logger\.offline=true"):
         train([*sweep, *TINY, "logger=wandb", f"output={tmp_path / 'runs'}"])
-    assert not (tmp_path / "runs").exists()
+    assert not list(tmp_path.glob("runs/[!.]*"))
 
 
 def test_ddp_scores_the_patients_that_one_process_does(unbroken, tmp_path):
@@ -216,15 +217,12 @@ def test_ddp_scores_the_patients_that_one_process_does(unbroken, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "environment", "message"),
     [
-        (["trainer.num_nodes=2"], {}, "NODE_RANK.*MASTER_ADDR"),
+        (["trainer.num_nodes=2"], {}, "MASTER_ADDR.*NODE_RANK"),
         (["-m", "trainer.num_nodes=2"], {"NODE_RANK": "0"}, "Leave out -m"),
-        (["trainer.devices=3"], {"LOCAL_RANK": "0", "WORLD_SIZE": "2"}, "Set those two to match"),
-        (["trainer.num_nodes=2"], {"NODE_RANK": "0"}, "did not all meet"),
         (["trainer.devices=0"], {}, "trainer.devices=0"),
     ],
 )
 def test_ranks_that_cannot_meet_are_refused(tmp_path, monkeypatch, arguments, environment, message):
-    monkeypatch.setattr("cardio_dl.training.distributed.PATIENCE", 0.2)
     meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "0", "GLOO_SOCKET_IFNAME": ""}
     for name, value in (meeting | environment).items():
         monkeypatch.setenv(name, value)

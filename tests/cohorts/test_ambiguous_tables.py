@@ -6,6 +6,7 @@ from cardio_dl.cohorts import table
 from cardio_dl.cohorts.groups import group_names
 from cardio_dl.cohorts.loading import load_cohort
 from cardio_dl.errors import InputError
+from tests.configs import target
 
 FILES = ("a.avi", "b.avi", "c.avi", "clips/a.avi", "clips/b.avi", "clips/c.avi", "m.npy", "n.npy")
 USUAL = {"patient": "1 2 3", "file": "a.avi b.avi c.avi", "label": "MI no no"}
@@ -154,7 +155,7 @@ def test_a_table_that_moved_with_its_files(write, files, found):
 @pytest.mark.parametrize("name", ["table", "doppler", "ecg_sheets"])
 @pytest.mark.parametrize("labels", ["55 35 60", "0.55 0.35 0.6", "55% <20% unknown", "5,5 3 1"])
 def test_a_measurement_is_not_made_into_classes(write, tmp_path, name, labels):
-    spec = {"name": name, "root": write({"label": labels})}
+    spec = {"_target_": target(name), "root": write({"label": labels})}
     with pytest.raises(InputError, match="each would become a class"):
         load_cohort(spec | ({"classes": "auto"} if name == "table" else {}), tmp_path)
 
@@ -165,7 +166,7 @@ def test_nor_are_folders_named_by_one(tmp_path, name):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "a.png").write_text(folder)
     with pytest.raises(InputError, match="numbers such as 35"):
-        load_cohort({"name": name, "root": tmp_path}, tmp_path)
+        load_cohort({"_target_": target(name), "root": tmp_path}, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from benchmarks.unattended import TINY
 from cardio_dl.cli.main import main
 from cardio_dl.cohorts.loading import load_cohort
 from cardio_dl.io.tables import MAX_ROWS, read_csv
+from tests.configs import target
 
 MODEL = [setting for setting in TINY if not setting.startswith("data.")]
 ODD = "Écho [2024], a=b (copy)"
@@ -18,7 +19,13 @@ HOSTILE = "=1+1<img src=x>"
 def tables(tmp_path_factory):
     """A clean table, and one that says the same in an odd folder."""
     root = tmp_path_factory.mktemp("cohort")
-    phantom = {"name": "phantom", "simulated": True, "patients": 10, "height": 96, "fps": 10}
+    phantom = {
+        "_target_": target("phantom"),
+        "simulated": True,
+        "patients": 10,
+        "height": 96,
+        "fps": 10,
+    }
     samples = load_cohort(phantom | {"beats": 1.5}, root).where(lambda s: s.view == "a4c")
     (root / ODD / "My clips").mkdir(parents=True)
     for litter in (".DS_Store", "._1.avi", "Thumbs.db"):

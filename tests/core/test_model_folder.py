@@ -14,8 +14,6 @@ from cardio_dl.core.pipeline import build
 from cardio_dl.core.storage import file_digest, read_json
 from cardio_dl.errors import InputError
 
-RECIPE = {"epochs": 1, "size": 64, "batch_size": 2, "learning_rate": 0.1}
-
 
 def graph(**weights):
     value = onnx.helper.make_tensor_value_info("input", onnx.TensorProto.FLOAT, [1])
@@ -26,8 +24,8 @@ def graph(**weights):
 
 @pytest.fixture
 def folder(tmp_path):
-    segmenter = build({"kind": "segmenter", "model": {"network": "lab.Net", "recipe": RECIPE}})
-    segmenter.network = Network(graph(float_data=[1.0]))
+    segmenter = build({"kind": "segmenter", "training": {"model": {"_target_": "lab.Net"}}})
+    segmenter.graphs["network"] = Network(graph(float_data=[1.0]))
     Model.of(segmenter, Cohort("nobody", ()), None).save(tmp_path / "model")
     return tmp_path / "model"
 
@@ -83,4 +81,4 @@ def test_a_copied_folder_loads_without_importing_the_network_that_it_names(folde
         (copy / "state" / litter).write_bytes(b"\0")
     rewrite(copy, sealed=True)
     (copy / "README.md").write_text("A fuller card.")
-    assert load_model(copy).pipeline.network.graph == graph(float_data=[1.0])
+    assert load_model(copy).pipeline.graphs["network"].graph == graph(float_data=[1.0])

@@ -70,7 +70,11 @@ def test_a_twin_keeps_no_picture_and_says_what_it_keeps(sheets, tmp_path, experi
 
 SMALL = {
     "ecg_siamese": ["model.width=96", "model.height=64"],
-    "ecg_traces_image": ["twin.width=96", "twin.height=64", "twin.pretrained=false"],
+    "ecg_traces_image": [
+        "twin.model.width=96",
+        "twin.model.height=64",
+        "twin.model.pretrained=false",
+    ],
 }
 
 

@@ -1,4 +1,4 @@
-"""Work spread over threads or processes gives what a plain loop would."""
+"""Work spread over threads gives what a plain loop would."""
 
 import os
 import shutil
@@ -47,6 +47,11 @@ def test_the_cores_are_shared_out_and_a_launcher_s_share_is_kept(monkeypatch):
     assert set(parallel_map(lambda _: threading.get_ident(), range(9))) == {threading.get_ident()}
 
 
+def test_every_core_is_used(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(32), raising=False)
+    assert cores() == 32
+
+
 def test_workers_share_the_run_s_cache(tmp_path):
     computed = []
 
@@ -57,35 +62,6 @@ def test_workers_share_the_run_s_cache(tmp_path):
     with caching(tmp_path):
         found = list(parallel_map(lambda _: cached("key", compute)["a"].sum(), range(8)))
     assert (found, computed) == ([3] * 8, [1])
-
-
-def forking(*lines):
-    """A fresh Python, which has one thread, with `loop(work)` to run 6 items in two processes."""
-    start = [
-        "import os, signal, time",
-        "from cardio_dl.core.parallel import parallel_map",
-        "loop = lambda work: list(parallel_map(work, range(6), jobs=2, fork=True))",
-    ]
-    command = [sys.executable, "-c", "\n".join([*start, *lines])]
-    # The pipes stay open for as long as any worker lives.
-    return subprocess.run(command, capture_output=True, text=True, timeout=30)
-
-
-linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
-
-
-@linux
-def test_a_lone_thread_forks_and_one_of_several_does_not():
-    check = "print(os.getpid() in loop(lambda _: os.getpid()))"
-    thread = "import threading; threading.Thread(target=time.sleep, args=[9], daemon=True).start()"
-    assert forking(check, thread, check).stdout.split() == ["False", "True"]
-
-
-@linux
-def test_a_killed_worker_is_an_error_and_a_killed_parent_leaves_none():
-    assert "Try --jobs 1" in forking("loop(lambda _: os.kill(os.getpid(), 9))").stderr
-    orphaned = forking("me = os.getpid()", "loop(lambda n: n or os.kill(me, 9) or time.sleep(99))")
-    assert orphaned.returncode == -9
 
 
 def test_the_command_writes_the_same_files_with_one_job_or_two(tmp_path):

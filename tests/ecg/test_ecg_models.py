@@ -13,17 +13,16 @@ from cardio_dl.api.models import add_class
 from cardio_dl.cli.main import main
 from cardio_dl.cohorts.splits import train_test
 from cardio_dl.core.model_folder import Model, load_model
-from cardio_dl.core.network import Network, export
 from cardio_dl.ecg.datasets import ecg_phantom, ecg_sheets
-from cardio_dl.ecg.datasets.augment import resampled
 from cardio_dl.ecg.datasets.simulate import draw_sheet
-from cardio_dl.ecg.siamese.ecg_siamese import EcgSiamese
-from cardio_dl.ecg.siamese.twin import Twin, paper_trunk
-from cardio_dl.ecg.signals.ecg_traces import EcgTraces
+from cardio_dl.ecg.siamese.twin import Twin
 from cardio_dl.errors import InputError
 from cardio_dl.io.tables import read_csv
-from cardio_dl.training.siamese import balanced_pair_loss
+from cardio_dl.training.datamodule import resampled
+from cardio_dl.training.losses import BalancedBCELoss
+from cardio_dl.training.weights import export
 from cardio_dl.training.workspace import Workspace
+from tests.configs import pipeline
 
 MENDELEY = {
     "mi": "ECG Images of Myocardial Infarction Patients (240x12=2880)",
@@ -31,18 +30,24 @@ MENDELEY = {
     "abnormal": "ECG Images of Patient that have abnormal heartbeat (233x12=2796)",
     "normal": "Normal Person ECG Images (284x12=3408)",
 }
-TWIN = {
-    **{"width": 128, "height": 96, "backbone": None, "stage": 3, "pretrained": False},
-    **{"layers": 3, "filters": 8, "kernel": 3, "pooling": "max", "dropout": 0.1},
-    **{"neck": "panels", "embedding": 16, "pair_weight": 1, "class_weight": 1, "epochs": 3},
-    **{"batch_size": 8, "learning_rate": 3e-3, "weight_decay": 0, "one_cycle": False},
-    **{"balance": "none", "rotation": 0, "scaling": 0, "shift": 0.02, "validation": 0.2},
-}
-BEATS = {
-    **{"width": 8, "dropout": 0.1, "epochs": 20, "batch_size": 16, "learning_rate": 5e-3},
-    **{"weight_decay": 0.1, "balance": "halfway", "validation": 0.2},
-}
-HEAD = {"estimator": "sklearn.linear_model.LogisticRegression", "scale": False}
+TWIN = [
+    "experiment=ecg_siamese",
+    "trainer.max_epochs=3",
+    "datamodule.batch_size=8",
+    "optimizer.lr=3e-3",
+]
+TWIN += ["augmentation.degrees=0", "augmentation.scale=null", "datamodule.validation=0.2"]
+TWIN += [
+    f"model.{s}"
+    for s in [
+        "width=128",
+        "height=96",
+        "filters=8",
+        "neck=panels",
+        "embedding=16",
+        "class_weight=1",
+    ]
+]
 
 
 @pytest.fixture(scope="module")
@@ -52,12 +57,12 @@ def cohort(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
-    return Workspace(tmp_path_factory.mktemp("cache"), trainer={"accelerator": "cpu"})
+    return Workspace(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="module")
 def twin(cohort, workspace):
-    return workspace.fitted(EcgSiamese(model=TWIN), cohort)[0]
+    return workspace.fitted(pipeline(*TWIN), cohort)[0]
 
 
 @pytest.fixture
@@ -103,11 +108,9 @@ def test_patients_who_share_a_sheet_share_a_group(download):
 
 
 def test_alike_and_unlike_pairs_weigh_the_same():
-    labels, sheets = torch.tensor([0, 0, 0, 1, 2, 3]), torch.tensor([0, 0, 1, 2, 3, 4])
-    logits = torch.full((6, 6), 2.0)
-    logits[sheets[:, None] == sheets] = -50
+    alike = torch.tensor([1.0, 0, 0, 0, 0, 0])
     expected = (np.log1p(np.exp(-2)) + np.log1p(np.exp(2))) / 2
-    assert balanced_pair_loss(logits, labels, sheets).item() == pytest.approx(expected)
+    assert BalancedBCELoss()(torch.full((6,), 2.0), alike).item() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +124,7 @@ def test_class_balance(how, counts):
 
 @pytest.mark.parametrize("neck", ["flatten", "lstm"])
 def test_similarity_is_symmetric_and_greatest_for_the_same_picture(neck):
-    network = Twin(paper_trunk(2, 4, 5, "average", 0.3), neck, (32, 48), 8).eval()
+    network = Twin(3, 48, 32, layers=2, filters=4, kernel=5, pooling="average", neck=neck).eval()
     embeddings = network(torch.rand(5, 1, 32, 48))
     logits = network.pair_logits(embeddings, embeddings)
     assert torch.equal(logits, logits.T)
@@ -131,11 +134,13 @@ def test_similarity_is_symmetric_and_greatest_for_the_same_picture(neck):
 def test_grad_cam_agrees_with_autograd(cohort, twin):
     reading = twin.predict(cohort.samples[0]).detail
     picture = reading.sheet.thumbnail(*twin.size)[None, None].astype(np.float32) / 255
-    maps = torch.tensor(twin.trunk(picture), requires_grad=True)
+    maps = torch.tensor(twin.graphs["trunk"](picture), requires_grad=True)
     torch.manual_seed(1)
     neck = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(maps.numel(), 16))
-    other = EcgSiamese(model=TWIN)
-    vars(other).update(vars(twin), neck=Network(export(neck, maps.detach().numpy())))
+    other = pipeline(*TWIN)
+    vars(other).update(
+        vars(twin), graphs=twin.graphs | {"neck": export(neck, maps.detach().numpy())}
+    )
     other.embeddings = np.random.default_rng(0).normal(size=twin.embeddings.shape)
     logits = (torch.tensor(other.embeddings) - neck(maps)).abs().float() @ torch.tensor(twin.weight)
     scores = torch.stack([logits[twin.labels == name].mean() for name in twin.classes])
@@ -158,7 +163,7 @@ def test_a_class_is_added_without_training(cohort, twin, tmp_path):
     assert main(["add-class", *map(str, examples), *options, "--out", str(tmp_path / "more")]) == 0
     more = load_model(tmp_path / "more")
     assert more.classes == (*cohort.classes, "high_voltage")
-    assert more.pipeline.trunk.graph == twin.trunk.graph
+    assert more.pipeline.graphs["trunk"].graph == twin.graphs["trunk"].graph
     assert len(more.trained_on(cohort)) == len(cohort)
     assert api.predict(unseen, tmp_path / "out", model=more)[0]["label"] == "high_voltage"
     assert "Nearest support examples" in (tmp_path / "out" / "report.html").read_text("utf-8")
@@ -169,7 +174,9 @@ def test_a_class_is_added_without_training(cohort, twin, tmp_path):
 @pytest.mark.parametrize("use", ["head", "network"])
 def test_unseen_simulated_sheets_are_classified(cohort, workspace, tmp_path, use):
     train, test, _ = train_test(cohort, {"folds": 4}, 0, tmp_path)
-    model, score = workspace.fitted(EcgTraces(head=HEAD, model=BEATS, use=use), train)
+    model, score = workspace.fitted(
+        pipeline("experiment=ecg_traces", f"use={use}", "head.grid=null"), train
+    )
     assert [model.predict(sample).label for sample in test] == [sample.label for sample in test]
     assert score > 0.7
 

@@ -19,6 +19,7 @@ from cardio_dl.echo.motion.anchors import find_anchors, outline
 from cardio_dl.echo.motion.polynomials import border_distance, chan_vese, quartics
 from cardio_dl.errors import InputError, Rejected
 from cardio_dl.ultrasound.scans import read_scan
+from tests.configs import target
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,9 @@ def output(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def cohort(output):
-    return load_cohort({"name": "phantom", "simulated": True, "patients": 10}, output / ".cache")
+    return load_cohort(
+        {"_target_": target("phantom"), "simulated": True, "patients": 10}, output / ".cache"
+    )
 
 
 @pytest.fixture(scope="module")

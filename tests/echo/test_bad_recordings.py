@@ -15,11 +15,12 @@ from cardio_dl.cohorts.splits import train_test
 from cardio_dl.echo.anatomy.masks import read_masks
 from cardio_dl.echo.datasets import hmcqu
 from cardio_dl.errors import InputError
+from tests.configs import target
 
 
 @pytest.fixture(scope="module")
 def phantom(tmp_path_factory):
-    spec = {"name": "phantom", "simulated": True, "patients": 6, "height": 96}
+    spec = {"_target_": target("phantom"), "simulated": True, "patients": 6, "height": 96}
     return load_cohort(spec, tmp_path_factory.mktemp("phantom")).samples[0].path.parents[2]
 
 

@@ -17,6 +17,7 @@ from cardio_dl.echo.anatomy.masks import read_masks
 from cardio_dl.echo.datasets import hmcqu
 from cardio_dl.errors import InputError
 from cardio_dl.io.clips import read_clip
+from tests.configs import target
 
 HEADER = [
     ["ECHO", "LABEL", *[None] * 5, "One cardiac-cycle frames", None, "LV Wall Masks"],
@@ -29,7 +30,7 @@ ROWS = [
 
 
 def load(name, root, **options):
-    return load_cohort({"name": name, "root": str(root), **options}, None)
+    return load_cohort({"_target_": target(name), "root": str(root), **options}, None)
 
 
 def touch(path):
@@ -101,9 +102,8 @@ def test_wrong_settings_give_the_remedy(root):
         (("hmcqu", root / "HMC-QU"), {}, "Set data.root to .*a=b, which has one"),
         (("camus", root), {}, "no files such as patient0001"),
         (("table", root), {}, "is a folder"),
-        (("hmc", root), {}, "Choose from .*hmcqu"),
         (("hmcqu", root), {"colour": 1}, "colour"),
-        (("phantom", root), {"simulated": True}, "still the simulated phantom"),
+        (("phantom", root), {"simulated": True}, "still a simulated phantom"),
     ]:
         with pytest.raises(InputError, match=message):
             load(*arguments, **options)

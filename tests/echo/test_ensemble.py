@@ -11,8 +11,8 @@ from cardio_dl.core.storage import read_json
 from cardio_dl.echo.motion.ensemble import Ensemble
 from cardio_dl.errors import InputError, Rejected
 
-RECIPE = {"epochs": 1, "size": 64, "batch_size": 4, "learning_rate": 0.01}
-MODEL = {"decoder": "unet", "encoder": "resnet18", "recipe": RECIPE}
+MODEL = {"decoder": "unet", "encoder": "resnet18"}
+TRAINING = {"model": MODEL, "datamodule": {"validation": 0.1}}
 SAMPLE = Sample.of(Path("clip.avi"))
 
 
@@ -22,6 +22,7 @@ class Member:
 
     value: float | None
     inner_scores: dict = field(default_factory=dict)
+    training = TRAINING
 
     @property
     def wall(self):
@@ -40,7 +41,7 @@ class AlreadyFitted:
 
 
 def features(combine, first, second):
-    ensemble = Ensemble(members=["unet", "pan"], model=MODEL, combine=combine)
+    ensemble = Ensemble(members=["unet", "pan"], training=TRAINING, combine=combine)
     ensemble.extractors = [
         Member(first, {"iou": 0.8, "iou_apical_septal": 0.9, "iou_apical_lateral": 0.2}),
         Member(second, {"iou": 0.2, "iou_apical_septal": 0.3, "iou_apical_lateral": 0.6}),
@@ -61,11 +62,13 @@ def test_a_member_that_finds_no_wall_is_left_out():
 
 
 def test_members_are_decoders_pairs_or_named_models():
-    own = {"network": "mine.Network", "recipe": RECIPE}
+    own = {"_target_": "mine.Network"}
     ensemble = Ensemble(
-        members=["pan", "linknet/vgg11", "own"], model=MODEL, segmenters={"own": own}
+        members=["pan", "linknet/vgg11", "own"],
+        training=TRAINING,
+        segmenters={"own": {"model": own}},
     )
-    assert [extractor.wall.model for extractor in ensemble.extractors] == [
+    assert [extractor.wall.training["model"] for extractor in ensemble.extractors] == [
         MODEL | {"decoder": "pan"},
         MODEL | {"decoder": "linknet", "encoder": "vgg11"},
         own,
@@ -78,19 +81,19 @@ def test_members_are_decoders_pairs_or_named_models():
         ({"members": []}, "each segmenter once"),
         ({"members": ["pan", "pan"]}, "each segmenter once"),
         ({"combine": "best"}, "unknown"),
-        ({"model": MODEL | {"recipe": RECIPE | {"validation": 0}}}, "needs inner validation"),
+        ({"training": TRAINING | {"datamodule": {"validation": 0}}}, "needs inner validation"),
     ],
 )
 def test_wrong_settings_get_a_message(settings, message):
     with pytest.raises(InputError, match=message):
-        Ensemble(**{"members": ["pan"], "model": MODEL} | settings)
+        Ensemble(**{"members": ["pan"], "training": TRAINING} | settings).fit(None, None)
 
 
 def test_a_trained_ensemble_scores_an_outside_cohort(tmp_path):
     own = ["data.patients=10", "data.beats=1.2", "trainer.max_epochs=6"]
     members = ["members=[fast,small]", "+model@segmenters.small=fast"]
-    members += [f"segmenters.{name}.recipe.size=64" for name in ("fast", "small")]
-    members += ["segmenters.small.widths=[16,24,32,48]"]
+    members += [f"segmenters.{name}.inputs.size=64" for name in ("fast", "small")]
+    members += ["segmenters.small.model.widths=[16,24,32,48]"]
     train.main(["experiment=mi_ensemble", *own, *members, "fold=all", f"output={tmp_path}"])
     (model,) = tmp_path.glob("mi_ensemble/*/foldall/model")
     weights = read_json(model / "state/features/weights.json")["peak_l1_apical_septal"]

@@ -8,8 +8,9 @@ from cardio_dl.echo.datasets import phantom, phantom_picture
 from cardio_dl.echo.datasets.phantom_heart import STEPS, Heart
 from cardio_dl.errors import InputError
 from cardio_dl.io.clips import read_clip
+from tests.configs import target
 
-SPEC = {"name": "phantom", "simulated": True, "patients": 6}
+SPEC = {"_target_": target("phantom"), "simulated": True, "patients": 6}
 
 
 @pytest.fixture(scope="module")

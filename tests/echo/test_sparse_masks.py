@@ -9,8 +9,9 @@ from cardio_dl.cohorts import table
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.echo.anatomy.framing import WHOLE_SCAN
 from cardio_dl.echo.anatomy.masks import read_masks
+from cardio_dl.echo.anatomy.recordings import check_recordings
 from cardio_dl.echo.anatomy.segmenter import Segmenter
-from cardio_dl.echo.anatomy.wall_frames import check_recordings, wall_frames
+from cardio_dl.echo.anatomy.wall_frames import WallFrames
 from cardio_dl.echo.anatomy.walls import WallMaps, masks_in_scan
 from cardio_dl.echo.datasets import phantom
 from cardio_dl.echo.motion.active_polynomials import ActivePolynomials
@@ -44,10 +45,8 @@ def sparse(full, tmp_path):
 @pytest.fixture
 def flawless(full):
     """A segmenter that finds the phantom's own wall."""
-    segmenter = Segmenter(
-        model={"recipe": {"size": 64, "epochs": 1, "batch_size": 1, "learning_rate": 0.1}}
-    )
-    segmenter.network = type("Network", (), {"digest": ""})
+    segmenter = Segmenter(training={})
+    segmenter.graphs["network"] = type("Network", (), {"digest": ""})
     walls = WallMaps(masks_in_scan(read_masks(full), read_scan(full.path)), WHOLE_SCAN)
     segmenter.cycle_walls = lambda _: walls
     return segmenter
@@ -60,10 +59,10 @@ def blue(picture):
 @pytest.mark.parametrize("blank", [0.0, np.nan])
 def test_only_drawn_frames_are_trained_on(cohort, full, sparse, tmp_path, blank):
     every, some = (
-        wall_frames(replace(cohort, samples=(sample,)), tmp_path, lambda *_: WHOLE_SCAN)
+        WallFrames(replace(cohort, samples=(sample,)), training=True)
         for sample in (full, sparse(2, 6, blank=blank))
     )
-    np.testing.assert_array_equal([pair for pair, _ in some], [every[2][0], every[6][0]])
+    np.testing.assert_array_equal([*some], [every[2], every[6]])
 
 
 def test_only_drawn_frames_are_scored_and_shown(flawless, full, sparse):

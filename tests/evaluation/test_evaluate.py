@@ -12,6 +12,7 @@ from cardio_dl.cli.evaluate import main
 from cardio_dl.cohorts.loading import load_cohort
 from cardio_dl.core.storage import read_json, write_json
 from cardio_dl.io.tables import read_csv, write_csv
+from tests.configs import target
 
 
 @pytest.fixture
@@ -35,7 +36,12 @@ def evaluate(runs, tmp_path, capsys):
 
 def save(runs, name, fold, wrong=(), patients=None, **described):
     """A finished fold of four patients, of whom the even ones have MI."""
-    described = {"name": name, "settings": name, "split": "s", "simulated": False} | described
+    described = {
+        "name": name,
+        "settings": name,
+        "split": "s",
+        "simulated": False,
+    } | described
     folder = runs / described["settings"] / f"fold{fold}"
     (folder / "overlays").mkdir(parents=True)
     cv2.imencode(".jpg", np.zeros((8, 8, 3), np.uint8))[1].tofile(folder / "overlays" / "0.jpg")
@@ -164,7 +170,7 @@ def test_a_trained_model_on_its_own_and_on_outside_patients(runs, evaluate, tmp_
     model = [f"model={folder / 'model'}", "data=phantom", *small]
     with pytest.raises(SystemExit, match="trained on 4 of these patients"):
         evaluate(*model)
-    spec = {"name": "phantom", "simulated": True, "patients": 6, "height": 96}
+    spec = {"_target_": target("phantom"), "simulated": True, "patients": 6, "height": 96}
     renamed = [
         {"patient": f"new {n}", "file": sample.path, "mask": sample.mask}
         for n, sample in enumerate(load_cohort(spec, runs / ".cache"))

@@ -19,6 +19,7 @@ from cardio_dl.echo.datasets import hmcqu
 from cardio_dl.evaluation.scoring import attempt
 from cardio_dl.io.tables import read_csv
 from cardio_dl.training.workspace import Workspace
+from tests.configs import target
 from tests.published import write_features
 
 GLIMPSE = ["trainer.max_epochs=1", "trainer.limit_train_batches=2"]
@@ -28,6 +29,7 @@ SETTINGS = {
     "seg_unet_resnet18": [*ECHO, *GLIMPSE],
     "mi_dcnn": [*ECHO, *GLIMPSE, "model.name=resnet18"],
     "mi_ensemble": [*ECHO, "members=[fast]"],
+    "ecg_traces": [*GLIMPSE, "use=both"],
 }
 
 
@@ -47,7 +49,7 @@ def outputs(tmp_path_factory):
     return tmp_path_factory.mktemp("runs"), tmp_path_factory.mktemp("second_cache")
 
 
-@pytest.mark.parametrize("experiment", config.choices("experiment"))
+@pytest.mark.parametrize("experiment", sorted(p.stem for p in config.CONF.glob("experiment/*")))
 def test_a_saved_model_predicts_as_one_freshly_fitted_with_its_seed(experiment, outputs, tmp_path):
     output, second_cache = outputs
     train(
@@ -62,7 +64,9 @@ def test_a_saved_model_predicts_as_one_freshly_fitted_with_its_seed(experiment, 
     saved = read_csv(run / "predictions.csv")
     assert {row["status"] for row in saved} == {"ok"}
     assert {"iou", "accuracy"} & read_json(run / "metrics.json").keys()
-    assert not [path for path in run.rglob("*") if path.suffix in (".pkl", ".pt", ".ckpt")]
+    suffixes = {path.suffix for path in (run / "model").rglob("*.*")}
+    assert suffixes <= {".json", ".md", ".npz", ".onnx", ".safetensors"}
+    assert (".onnx" in suffixes) == (".safetensors" in suffixes) == any(run.rglob("best.ckpt"))
 
     settings = yaml.safe_load((run / "config.yaml").read_text())
     with caching(second_cache / "arrays"):
@@ -70,7 +74,7 @@ def test_a_saved_model_predicts_as_one_freshly_fitted_with_its_seed(experiment, 
         training, test, _ = train_test(cohort, settings["split"], 0, output)
         assert not {s.patient for s in training} & {row["patient"] for row in saved}
         fresh = build(settings["pipeline"])
-        workspace = Workspace(second_cache, settings["seed"], settings["trainer"], key=experiment)
+        workspace = Workspace(second_cache, settings["seed"], key=experiment)
         fresh.fit(fresh.learns_from(training), workspace)
         for sample, row in zip(fresh.select(test), saved, strict=True):
             again, prediction = attempt(fresh, sample)
@@ -95,7 +99,9 @@ def tamper(root, patients):
 
 
 def test_the_test_patients_labels_masks_and_pixels_do_not_reach_the_model(tmp_path):
-    phantom = load_cohort({"name": "phantom", "simulated": True, "patients": 10}, tmp_path)
+    phantom = load_cohort(
+        {"_target_": target("phantom"), "simulated": True, "patients": 10}, tmp_path
+    )
     root = shutil.copytree(phantom.samples[0].path.parents[2], tmp_path / "data")
 
     def trained(output, *extra):

@@ -35,12 +35,11 @@ def test_a_twin_that_learns_by_heart_does_not_raise_the_heads_score(tmp_path):
     labels = np.random.default_rng(0).permutation(["a", "b", "c"] * 20)
     rows = [{"patient": s.id, "file": s.path, "label": str(n)} for s, n in zip(sheets, labels)]
     write_csv(tmp_path / "cohort.csv", rows)
-    twin = "backbone=null width=96 height=64 neck=flatten dropout=0 embedding=512 validation=0.3"
-    twin += " epochs=40 rotation=0 scaling=0 shift=0"
+    model = ["backbone=null", "width=96", "height=64", "neck=flatten", "dropout=0", "embedding=512"]
+    twin = [f"twin.model.{setting}" for setting in model] + ["twin.trainer.max_epochs=40"]
+    twin += ["twin.datamodule.validation=0.3", "augmentation@twin.augmentation=none"]
     data = ["data=ecg_sheets", f"data.root={tmp_path / 'cohort.csv'}", f"output={tmp_path}"]
-    train.main(
-        ["experiment=ecg_traces_image", "fold=all", *data, *(f"twin.{s}" for s in twin.split())]
-    )
+    train.main(["experiment=ecg_traces_image", "fold=all", *data, *twin])
     assert read_json(next(tmp_path.glob("*/*/foldall/metrics.json")))["inner_score"] < 0.6
 
 

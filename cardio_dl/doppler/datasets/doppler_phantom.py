@@ -6,15 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort
+from cardio_dl.core.config import code_digest
 from cardio_dl.core.storage import build_once, digest
 from cardio_dl.doppler.datasets import doppler
 from cardio_dl.doppler.datasets.simulate import FPS, JETS, simulate_doppler
 from cardio_dl.errors import InputError
 from cardio_dl.io.tables import write_csv
 from cardio_dl.io.video_writer import write_video
-
-# Raise it when the pictures change, so that a phantom written earlier is not reused.
-REVISION = 1
 
 
 def load(
@@ -35,7 +33,7 @@ def load(
     valves = [classes[number % len(classes)] for number in range(patients)]
     labels = np.random.default_rng(seed).permutation(valves).tolist() if shuffled else valves
     folder = build_once(
-        root / f"doppler-phantom-{digest([REVISION, valves, labels, clips, seed])}",
+        root / f"doppler-phantom-{digest([code_digest(), valves, labels, clips, seed])}",
         lambda draft: _write(draft, valves, labels, clips, seed),
     )
     cohort = doppler.load(folder / "cohort.csv", classes, each_frame, credit="Simulated.")

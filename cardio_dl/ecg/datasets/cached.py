@@ -13,9 +13,6 @@ from cardio_dl.ecg.digitiser.digitise import Sheet, digitise
 from cardio_dl.errors import InputError, Rejected
 from cardio_dl.io.sheets import read_sheet
 
-# Raise it when the digitiser's output changes.
-REVISION = 1
-
 T = TypeVar("T")
 
 
@@ -26,7 +23,7 @@ def _remembered(path: Path, name: object, take: Callable[[Sheet], np.ndarray]) -
         except Rejected as reason:
             return {"reason": str(reason)}
 
-    found = cached(["ecg", REVISION, name, path], compute)
+    found = cached(["ecg", name, path], compute)
     if "reason" in found:
         raise Rejected(str(found["reason"]))
     return found["array"]

@@ -7,13 +7,11 @@ import numpy as np
 from PIL import Image
 
 from cardio_dl.cohorts.cohort import Cohort
+from cardio_dl.core.config import code_digest
 from cardio_dl.core.storage import build_once, digest
 from cardio_dl.ecg.datasets import ecg_sheets
 from cardio_dl.ecg.datasets.simulate import CONDITIONS, draw_sheet, simulate_rows
 from cardio_dl.errors import InputError
-
-# Raise it when the pictures change, so that sheets written earlier are not reused.
-REVISION = 1
 
 
 def load(root: Path, sheets: int = 40, seed: int = 0, classes: int = 3) -> Cohort:
@@ -29,7 +27,7 @@ def load(root: Path, sheets: int = 40, seed: int = 0, classes: int = 3) -> Cohor
             picture = Image.fromarray(draw_sheet(rows))
             picture.save(folder / condition / f"simulated_{seed}_{number:04}.jpg", quality=85)
 
-    folder = build_once(root / f"ecg_phantom-{digest([REVISION, sheets, seed])}", write)
+    folder = build_once(root / f"ecg_phantom-{digest([code_digest(), sheets, seed])}", write)
     cohort = ecg_sheets.load(folder, classes, credit="Simulated.")
     return replace(cohort, name="ecg_phantom", simulated=True)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
+import timm
 import torch
 from torch import nn
 
@@ -30,11 +31,7 @@ class TimmTrunk(nn.Module):
     """A timm network, cut off after its feature map number `stage`."""
 
     def __init__(self, name: str, stage: int, pretrained: bool) -> None:
-        import timm
-
         super().__init__()
-        if not timm.is_model(name):
-            raise InputError(f"model.backbone={name} is not a timm model. Try resnet18.")
         with fetching_weights(name):
             try:
                 self.network = timm.create_model(
@@ -90,14 +87,41 @@ class Twin(nn.Module):
     The similarity of embeddings a and b is sigmoid(weight . |a - b| + bias).
     """
 
-    def __init__(self, trunk: nn.Module, neck: str, size: tuple[int, int], embedding: int) -> None:
+    def __init__(
+        self,
+        num_classes: int,
+        width: int = 256,
+        height: int = 256,
+        backbone: str | None = None,
+        stage: int = 3,
+        pretrained: bool = True,
+        layers: int = 3,
+        filters: int = 16,
+        kernel: int = 3,
+        pooling: str = "max",
+        dropout: float = 0.1,
+        neck: str = "flatten",
+        embedding: int = 64,
+        pair_weight: float = 1.0,
+        class_weight: float = 0.0,
+    ) -> None:
+        """conf/model/twin_paper.yaml explains the settings."""
         super().__init__()
+        self.arguments = {
+            name: v for name, v in locals().items() if name not in ("self", "__class__")
+        }
+        self.num_classes, self.pair_weight, self.class_weight = (
+            num_classes,
+            pair_weight,
+            class_weight,
+        )
         if neck not in _NECKS:
             raise InputError(f"model.neck={neck} must be one of {', '.join(_NECKS)}.")
-        self.trunk = trunk
+        blocks = layers, filters, kernel, pooling, dropout
+        self.trunk = TimmTrunk(backbone, stage, pretrained) if backbone else paper_trunk(*blocks)
         with torch.no_grad():
             try:
-                maps = trunk.eval()(torch.zeros(1, 1, *size))
+                maps = self.trunk.eval()(torch.zeros(1, 1, height, width))
             except (AssertionError, RuntimeError) as error:
                 raise InputError(
                     f"This network cannot take the picture ({error}). "
@@ -108,7 +132,12 @@ class Twin(nn.Module):
         # It starts as a distance, so that the first steps already pull a class together.
         self.weight = nn.Parameter(torch.full((embedding,), -8 / embedding))
         self.bias = nn.Parameter(torch.ones(()))
+        self.classifier = nn.Linear(embedding, num_classes)
         self.train()
+
+    @property
+    def encoder(self) -> nn.Module:
+        return self.trunk
 
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:
         return self.neck(self.trunk(pictures)).float()

@@ -10,11 +10,10 @@ import numpy as np
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.groups import group_names
 from cardio_dl.cohorts.splits import inner_split
-from cardio_dl.core.network import Network, export
+from cardio_dl.core.network import softmax
 from cardio_dl.core.parallel import parallel_map
-from cardio_dl.core.pipeline import Pipeline, Prediction, save_part
+from cardio_dl.core.pipeline import Prediction
 from cardio_dl.core.storage import read_json, write_json
-from cardio_dl.ecg.datasets.augment import resampled
 from cardio_dl.ecg.datasets.cached import read_rows, readable
 from cardio_dl.ecg.digitiser.digitise import digitise
 from cardio_dl.ecg.digitiser.layout import LEADS
@@ -24,20 +23,10 @@ from cardio_dl.ecg.signals.features import RHYTHM_FEATURES, Summary
 from cardio_dl.errors import InputError
 from cardio_dl.heads import fit_head
 from cardio_dl.heads.head import Head, Scaling, as_arrays, numbers_of
-from cardio_dl.heads.scorers import softmax
 from cardio_dl.io.sheets import read_sheet
-from cardio_dl.training.recipes import Recipe
+from cardio_dl.training.examples import Examples
+from cardio_dl.training.pipeline import NetworkPipeline
 from cardio_dl.training.workspace import Workspace
-
-
-@dataclass(frozen=True, kw_only=True)
-class BeatRecipe(Recipe):
-    """The beat network and its training. conf/model/ecg_beats.yaml explains the settings."""
-
-    width: int
-    dropout: float
-    balance: str
-    one_cycle: bool = True
 
 
 @dataclass(frozen=True)
@@ -69,19 +58,18 @@ def _ordinary(values: np.ndarray, normal: np.ndarray) -> np.ndarray:
 
 
 @dataclass(kw_only=True)
-class EcgTraces(Pipeline):
-    """`use` names who judges: the `head`, the `network`, or `both` with their chances averaged.
+class EcgTraces(NetworkPipeline):
+    """`use` names who judges: the `head`, the `network`, or `both`, averaged.
 
     Features are standardised, and those of rhythm multiplied by `rhythm_weight`, since they are
     few. With `image`, a twin network's embedding of the picture joins them.
     """
 
     modality: ClassVar[str] = "ecg"
-    report: ClassVar[str | None] = "ecg"
-    revision: ClassVar[int] = 2
+    drawn: ClassVar[bool] = True
+    graph_parts: ClassVar[dict[str, str]] = {"beats": ""}
 
     head: dict[str, Any]
-    model: dict[str, Any]
     use: str = "head"
     rhythm_weight: float = 3.0
     oddness_weight: float = 0.7
@@ -90,7 +78,8 @@ class EcgTraces(Pipeline):
     def __post_init__(self) -> None:
         if self.use not in ("head", "network", "both"):
             raise InputError(f"use={self.use} must be head, network or both.")
-        self.recipe = BeatRecipe.of(self.model, "a beat network", "ecg_beats")
+        self.training = {} if self.use == "head" else self.training
+        super().__post_init__()
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
         known, summaries = readable(cohort, lambda path: Summary.of(read_rows(path)))
@@ -98,13 +87,14 @@ class EcgTraces(Pipeline):
         vectors = np.array([[*summary.features().values()] for summary in summaries.values()])
         targets = np.array([self.classes.index(str(sample.label)) for sample in known])
         # Beside a head, which gives the inner score, the network learns from every sheet.
-        share = self.recipe.validation * (self.use == "network")
+        share = self.training["datamodule"]["validation"] if self.use == "network" else 0
         if self.image:
             self.image, _ = workspace.fitted(self.image, cohort)
             embeddings = parallel_map(self.image.embed_file, [sample.path for sample in known])
             # The embedding knows the labels that it learned, so only the twin's own validation
             # sheets can score what is built on it.
-            vectors, share = np.hstack([vectors, [*embeddings]]), self.image.recipe.validation
+            vectors = np.hstack([vectors, [*embeddings]])
+            share = self.image.training["datamodule"]["validation"]
         held = {sample.id for sample in inner_split(known, share, workspace.seed)[1]}
         validation = np.array([sample.id in held for sample in known])
         learned = ~validation if self.use == "network" else np.ones_like(validation)
@@ -118,33 +108,17 @@ class EcgTraces(Pipeline):
 
         score = None
         if self.use != "head":
-            rows = zip(map(_network_input, beats, self.standard(vectors)), targets.tolist())
-            items = dict(zip(summaries, rows))
-            score = self._fit_network(known, items, share * (self.use == "network"), workspace)
+            rows = dict(zip(summaries, map(_network_input, beats, self.standard(vectors))))
+            self.training["model"]["num_inputs"] = beats[0].size + len(self.standard(vectors[0]))
+            self.training["datamodule"]["validation"] = share * (self.use == "network")
+            dataset = partial(Examples, read=partial(_row_of, rows))
+            known = replace(known, classes=tuple(self.classes))
+            _, score = self.fit_network(known, dataset, workspace, num_classes=len(self.classes))
         if self.use != "network":
             examples = vectors, [sample.label for sample in known], group_names(known), self.classes
             only = validation if self.image else None
             self.fitted_head = fit_head(self.head, *examples, workspace.seed, standard, only)
             score = self.fitted_head.inner_score
-        return score
-
-    def _fit_network(
-        self, cohort: Cohort, items: dict[str, Any], share: float, workspace: Workspace
-    ) -> float | None:
-        from cardio_dl.ecg.signals.beat_network import BeatNetwork
-        from cardio_dl.training.classification import ClassificationModule
-
-        recipe, rhythm = self.recipe, RHYTHM_FEATURES
-        parts = inner_split(cohort, share, workspace.seed)
-        train, validation = ([items[sample.id] for sample in part] for part in parts)
-        drawn = resampled([label for *_, label in train], recipe.balance, workspace.seed)
-        workspace.seed_torch()
-        classes, others = len(self.classes), len(train[0][0]) - self.ordinary_beats.size - rhythm
-        jitter = 0.15 * self.rhythm_weight
-        network = BeatNetwork(rhythm, others, classes, recipe.width, recipe.dropout, jitter)
-        module, train = ClassificationModule(network, recipe, classes), [train[i] for i in drawn]
-        score = workspace.train(module, train, validation, precision="32-true")
-        self.network = Network(export(network, np.array([row for row, _ in train[:4]])))
         return score
 
     def predict(self, sample: Sample) -> Prediction:
@@ -163,7 +137,9 @@ class EcgTraces(Pipeline):
         scaled, votes = self.standard(vector), []
         if self.use != "head":
             votes.append(
-                softmax(self.network(_network_input(typical, scaled)[None]).astype(float))[0]
+                softmax(self.graphs["beats"](_network_input(typical, scaled)[None]).astype(float))[
+                    0
+                ]
             )
         if self.use != "network":
             order = [self.fitted_head.classes.index(name) for name in self.classes]
@@ -203,12 +179,9 @@ class EcgTraces(Pipeline):
             "ordinary": self.standard.ordinary.tolist(),
         }
         write_json(folder / "traces.json", state)
-        if self.use != "head":
-            (folder / "beats.onnx").write_bytes(self.network.graph)
+        super().save(folder)
         if self.use != "network":
             self.fitted_head.save(folder / "head")
-        if self.image:
-            save_part(self.image, folder / "image")
 
     def load(self, folder: Path) -> None:
         state = read_json(folder / "traces.json")
@@ -216,12 +189,13 @@ class EcgTraces(Pipeline):
         self.ordinary_beats = np.array(state["ordinary_beats"])
         scaling, ordinary = Scaling(**as_arrays(state["scaling"])), np.array(state["ordinary"])
         self.standard = _Standard(scaling, ordinary, (self.rhythm_weight, self.oddness_weight))
-        if self.use != "head":
-            self.network = Network((folder / "beats.onnx").read_bytes())
+        super().load(folder)
         if self.use != "network":
             self.fitted_head = Head.load(folder / "head")
-        if self.image:
-            self.image.load(folder / "image")
+
+
+def _row_of(rows: dict[str, np.ndarray], sample: Sample) -> list[np.ndarray]:
+    return [rows[sample.id]]
 
 
 def _network_input(typical: np.ndarray, scaled: np.ndarray) -> np.ndarray:

@@ -1,8 +1,7 @@
-"""The segmenters of the displacement paper: five decoders on any timm encoder."""
+"""The segmenters of the displacement paper: five of smp's decoders on any timm encoder."""
 
 from typing import Any
 
-import timm
 import torch
 from segmentation_models_pytorch.base import SegmentationHead, initialization
 from segmentation_models_pytorch.decoders.deeplabv3.decoder import DeepLabV3Decoder
@@ -10,11 +9,12 @@ from segmentation_models_pytorch.decoders.linknet.decoder import LinknetDecoder
 from segmentation_models_pytorch.decoders.pan.decoder import PANDecoder
 from segmentation_models_pytorch.decoders.unet.decoder import UnetDecoder
 from segmentation_models_pytorch.decoders.unetplusplus.decoder import UnetPlusPlusDecoder
+from segmentation_models_pytorch.encoders import get_encoder
 from torch import nn
 from torch.nn import functional
 
 from cardio_dl.errors import InputError
-from cardio_dl.training.pretrained import fetching_weights
+from cardio_dl.training.pretrained import Normalize, fetching_weights
 
 _WIDTHS = (256, 128, 64, 32, 16)
 # Name: (decoder for the encoder's channels, its own channels, deepest stride, head's kernel).
@@ -33,41 +33,40 @@ _STRIDES = (2, 4, 8, 16, 32)
 class EncoderDecoder(nn.Module):
     """Grey images in [0, 1], (batch, 1, size, size), to wall logits of the same shape.
 
-    PAN and DeepLabV3 want finer deep features than stride 32. An encoder that cannot dilate has
-    those maps upsampled instead.
+    Each of the encoder's maps is resized to what the decoder expects: PAN and DeepLabV3 want finer
+    deep maps than an encoder gives that cannot dilate, and a transformer has none at stride 2.
     """
 
-    mean: torch.Tensor
-    std: torch.Tensor
-
-    def __init__(self, decoder: str, encoder: str, pretrained: bool) -> None:
+    def __init__(
+        self, decoder: str = "unet", encoder: str = "resnet18", pretrained: bool = True
+    ) -> None:
         super().__init__()
-        name = _TIMM_NAMES.get(encoder, encoder)
+        name = _TIMM_NAMES.get(encoder, encoder.removeprefix("tu-"))
         if decoder not in DECODERS:
             raise InputError(f"Unknown model.decoder {decoder!r}. Use {', '.join(DECODERS)}.")
-        if not timm.is_model(name):
-            raise InputError(f"Unknown model.encoder {encoder!r}. Use a timm name, as resnet18.")
         make_decoder, width, self.deepest, kernel = DECODERS[decoder]
-        dilation: dict[str, Any] = (
-            {"output_stride": self.deepest} if name.startswith(_CAN_DILATE) else {}
-        )
+        stride = self.deepest if name.startswith(_CAN_DILATE) else 32
         with fetching_weights(name):
-            backbone: Any = timm.create_model(name, pretrained, features_only=True, **dilation)
-        _pad_windows(backbone)
-        self.encoder = backbone
-        for statistic in ("mean", "std"):
-            values = torch.tensor(backbone.pretrained_cfg[statistic])
-            self.register_buffer(statistic, values.view(1, 3, 1, 1))
-        self.decoder = make_decoder([3, *backbone.feature_info.channels()[-len(_STRIDES) :]])
+            self.encoder: Any = get_encoder(f"tu-{name}", 3, 5, pretrained or None, stride)
+        if "inception" in name:
+            _pad_windows(self.encoder)
+        # Some transformers, such as Swin, take only the size that they were made for.
+        made_for = self.encoder.model.pretrained_cfg
+        self.size = made_for["input_size"][-1] if made_for.get("fixed_input_size") else None
+        self.normalize, channels = Normalize(made_for), self.encoder.out_channels[-len(_STRIDES) :]
+        self.decoder = make_decoder([3, channels[0] or channels[1], *channels[1:]])
         self.head = SegmentationHead(width, 1, kernel)
         initialization.initialize_decoder(self.decoder)
+        # PAN pools its deepest map three times.
+        self.least = 8 * (decoder == "pan")
+        self.arguments = {"decoder": decoder, "encoder": encoder, "pretrained": pretrained}
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        size = int(images.shape[-1])
-        images = (images - self.mean) / self.std
-        maps = self.encoder(images)[-len(_STRIDES) :]
-        maps = [_resized(m, size // min(s, self.deepest)) for m, s in zip(maps, _STRIDES)]
-        return _resized(self.head(self.decoder([images, *maps])), size)
+        size, images = int(images.shape[-1]), self.normalize(images)
+        maps = self.encoder(_resized(images, self.size or size))[-len(_STRIDES) :]
+        maps[0] = maps[0] if maps[0].shape[1] else maps[1]
+        sides = (max(size // min(stride, self.deepest), self.least) for stride in _STRIDES)
+        return _resized(self.head(self.decoder([images, *map(_resized, maps, sides)])), size)
 
 
 def _resized(maps: torch.Tensor, size: int) -> torch.Tensor:

@@ -31,6 +31,7 @@ class FastUNet(nn.Module):
 
     def __init__(self, widths: Sequence[int] = (32, 48, 64, 96)) -> None:
         super().__init__()
+        self.widths = list(widths)
         self.stem = nn.Sequential(
             nn.PixelUnshuffle(2), _layer(4, 16), _layer(16, widths[0], 2), _Residual(widths[0])
         )
@@ -41,6 +42,10 @@ class FastUNet(nn.Module):
         self.narrow = nn.ModuleList(_layer(c, f, kernel=1) for f, c in pairwise(widths))
         self.up = nn.ModuleList(_layer(width, width) for width in widths[:-1])
         self.head = nn.Sequential(nn.Conv2d(widths[0], 16, 3, padding=1), nn.PixelShuffle(4))
+
+    @property
+    def encoder(self) -> nn.Module:
+        return nn.ModuleList([self.stem, self.down])
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         skips = [self.stem(images - 0.3)]

@@ -9,52 +9,38 @@ import cv2
 import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
-from cardio_dl.cohorts.splits import inner_split
 from cardio_dl.cohorts.views import view_of
 from cardio_dl.core.cache import cached
-from cardio_dl.core.network import Network, export
 from cardio_dl.core.parallel import map_chunks, parallel_map
-from cardio_dl.core.pipeline import Pipeline, Prediction
+from cardio_dl.core.pipeline import Prediction
 from cardio_dl.core.storage import read_json, write_json
 from cardio_dl.echo.anatomy import framing
 from cardio_dl.echo.anatomy.contour import without_islands
 from cardio_dl.echo.anatomy.masks import drawn_masks, read_masks
-from cardio_dl.echo.anatomy.wall_frames import check_recordings, cycle_frames, wall_frames
+from cardio_dl.echo.anatomy.recordings import check_recordings, cycle_frames
 from cardio_dl.echo.anatomy.walls import WallMaps, masks_in_scan, outlined, overlap
 from cardio_dl.errors import InputError
-from cardio_dl.training.recipes import Recipe, named_network
+from cardio_dl.training.pipeline import NetworkPipeline
 from cardio_dl.training.workspace import Workspace
 from cardio_dl.ultrasound.scans import read_scan
 from cardio_dl.ultrasound.sector import SCAN_SIZE, Scan, warp
 
 
-@dataclass(frozen=True, kw_only=True)
-class WallRecipe(Recipe):
-    """How a segmenter is trained and shown its frames: `model.recipe` in config."""
-
-    size: int
-    dice_weight: float = 0.0
-    augment: bool = False
-    # The share of augmented frames that are changed only a little.
-    gentle: float = 0.0
-    # See `framing.layout_box`. Otherwise the network is shown the whole scan.
-    keep_layout: bool = False
-    # Find the ventricle first, then segment a crop around it.
-    zoom: bool = False
-
-
 @dataclass(kw_only=True)
-class Segmenter(Pipeline):
-    """`model` names an `nn.Module` as `network`, with its arguments and its `recipe`."""
+class Segmenter(NetworkPipeline):
+    """Its network maps frames, (batch, 1, size, size) in [0, 1], to logits of the same shape.
 
-    revision: ClassVar[int] = 2
+    It is shown the whole scan or, with `inputs.keep_layout`, a `framing.layout_box`. With
+    `inputs.zoom` it finds the ventricle first, and then segments a crop around it.
+    """
 
-    model: dict[str, Any]
+    module: ClassVar[str] = "cardio_dl.SegmentationModule"
+    default_inputs: ClassVar[dict[str, Any]] = {"size": 128, "zoom": False, "keep_layout": False}
 
     def __post_init__(self) -> None:
-        self.recipe = WallRecipe.of(self.model.get("recipe", {}), "a segmenter", "fast")
-        if not isinstance(self.recipe.size, int) or self.recipe.size < 64 or self.recipe.size % 32:
-            raise InputError("model.recipe.size must be a multiple of 32, and 64 or more.")
+        super().__post_init__()
+        if not isinstance(size := self.inputs["size"], int) or size < 64 or size % 32:
+            raise InputError("inputs.size must be a multiple of 32, and 64 or more.")
         # IoU and Dice on inner validation, for the wall and for each segment.
         self.inner_scores: dict[str, float] = {}
 
@@ -67,7 +53,7 @@ class Segmenter(Pipeline):
     @property
     def identity(self) -> list[Any]:
         """All that its maps depend on, for the keys of remembered results."""
-        return [self.network.digest, self.recipe.zoom, self.recipe.keep_layout]
+        return [self.graphs["network"].digest, self.inputs]
 
     def check(self, cohort: Cohort) -> None:
         check_recordings(cohort)
@@ -78,55 +64,31 @@ class Segmenter(Pipeline):
                 f"No training sample of {cohort.name} has wall masks, which a segmenter learns "
                 "from. Add masks, or a dataset that has them with extra.name= and extra.root=."
             )
-        train, validation = inner_split(cohort, self.recipe.validation, workspace.seed)
-        self.network = self._trained(train, validation, workspace)
-        scores = [
-            *parallel_map(lambda sample: self.score(sample, Prediction()), validation.samples)
-        ]
+        from cardio_dl.echo.anatomy.wall_frames import WallFrames
+
+        module, _ = self.fit_network(cohort, partial(WallFrames, **self.inputs), workspace)
+        validation = module.trainer.datamodule.cohorts["val"].samples
+        scores = [*parallel_map(lambda sample: self.score(sample, Prediction()), validation)]
         for name in sorted({name for score in scores for name in score}):
             self.inner_scores[name] = float(np.mean([s[name] for s in scores if name in s]))
         return self.inner_scores.get("iou")
 
-    def _trained(self, train: Cohort, validation: Cohort, workspace: Workspace) -> Network:
-        from cardio_dl.training.segmentation import SegmentationModule
-
-        recipe = self.recipe
-        workspace.seed_torch()
-        network = named_network(self.model)
-        view = partial(
-            framing.training_view,
-            size=recipe.size,
-            zoom=recipe.zoom,
-            augment=recipe.augment,
-            gentle=recipe.gentle,
-        )
-
-        def box_of(scan: Scan, walls: np.ndarray) -> np.ndarray:
-            return framing.box_around(walls.max(0) > 127) if recipe.zoom else self.locate(scan)
-
-        frames = [wall_frames(cohort, workspace.scratch, box_of) for cohort in (train, validation)]
-        module = SegmentationModule(network, recipe, recipe.dice_weight)
-        workspace.train(module, frames[0], frames[1], view)
-        return Network(export(network, view(frames[0][0], None)[0][None]))
-
     def locate(self, scan: Scan) -> np.ndarray:
         """The box in which this network looks at a scan."""
-        if not self.recipe.zoom:
-            return framing.layout_box(scan) if self.recipe.keep_layout else framing.WHOLE_SCAN
+        if not self.inputs["zoom"]:
+            return framing.layout_box(scan) if self.inputs["keep_layout"] else framing.WHOLE_SCAN
         spread = np.unique(np.linspace(0, len(scan.frames) - 1, 4).astype(int))
         return self.walls(scan.frames[spread], framing.WHOLE_SCAN).around()
 
     def walls(self, frames: np.ndarray, box: np.ndarray) -> WallMaps:
         """The wall within `box` in frames of a scan."""
 
-        def wall(frame: np.ndarray) -> np.ndarray:
-            image = framing.crop(frame[None], box, self.recipe.size) * np.float32(1 / 255)
-            probability = 0.5 + 0.5 * np.tanh(self.network(image[None])[0, 0] / 2)
-            return cv2.convertScaleAbs(without_islands(probability), alpha=255)
+        def maps(chunk: range) -> list[np.ndarray]:
+            images = framing.crop(frames[chunk], box, self.inputs["size"]) * np.float32(1 / 255)
+            found = 0.5 + 0.5 * np.tanh(self.graphs["network"](images[:, None])[:, 0] / 2)
+            return [cv2.convertScaleAbs(without_islands(one), alpha=255) for one in found]
 
-        return WallMaps(
-            np.stack(map_chunks(lambda run: [*map(wall, frames[run])], len(frames))), box
-        )
+        return WallMaps(np.stack(map_chunks(maps, len(frames))), box)
 
     def cycle_walls(self, sample: Sample) -> WallMaps:
         """The wall in the sample's cycle, or in every frame if it names none."""
@@ -156,7 +118,7 @@ class Segmenter(Pipeline):
 
         if not sample.mask:
             return {}
-        key = ["overlap", self.revision, self.identity, sample.fingerprint()]
+        key = ["overlap", self.identity, sample.fingerprint()]
         return {name: float(value) for name, value in cached(key, compare).items()}
 
     def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray:
@@ -170,9 +132,9 @@ class Segmenter(Pipeline):
         return outlined(scan.frames[cycle_frames(sample, scan)[at]], found, reference)
 
     def save(self, folder: Path) -> None:
-        (folder / "network.onnx").write_bytes(self.network.graph)
+        super().save(folder)
         write_json(folder / "inner_scores.json", self.inner_scores)
 
     def load(self, folder: Path) -> None:
-        self.network = Network((folder / "network.onnx").read_bytes())
+        super().load(folder)
         self.inner_scores = read_json(folder / "inner_scores.json")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.segments import SEGMENTS, Segment
+from cardio_dl.core.config import code_digest
 from cardio_dl.core.storage import build_once, digest, read_json, write_json
 from cardio_dl.echo.datasets import hmcqu
 from cardio_dl.errors import InputError
@@ -13,8 +14,6 @@ from cardio_dl.errors import InputError
 if TYPE_CHECKING:
     from cardio_dl.echo.datasets.phantom_heart import Heart
 
-# Raise it when the pictures change, so that a phantom written earlier is not reused.
-REVISION = 1
 # Anterior, inferior and lateral infarcts: the segments always weak, and those sometimes weak.
 _INFARCTS = (((7, 13, 14, 15, 16), (1, 9)), ((3, 4, 9, 10), (14, 15)), ((6, 12), (1, 16)))
 _RANGES = {
@@ -45,7 +44,7 @@ def load(
         ):
             raise InputError(f"data.{name}={value} must be a {kind} from {low} to {high}.")
     folder = build_once(
-        root / f"phantom-{digest([REVISION, settings])}",
+        root / f"phantom-{digest([code_digest(), settings])}",
         lambda draft: _write(draft, patients, seed, height=height // 2 * 2, fps=fps, beats=beats),
     )
     return replace(hmcqu.load(folder), name="phantom", credit="Simulated.", simulated=True)

@@ -9,7 +9,7 @@ from cardio_dl.cohorts.segments import View
 from cardio_dl.cohorts.views import studies, view_of
 from cardio_dl.core.cache import cached
 from cardio_dl.core.pipeline import Prediction
-from cardio_dl.echo.anatomy.wall_frames import check_recordings, cycle_frames
+from cardio_dl.echo.anatomy.recordings import check_recordings, cycle_frames
 from cardio_dl.echo.motion.anchors import follow_anchors
 from cardio_dl.echo.motion.beats import one_beat
 from cardio_dl.echo.motion.kinematics import long_axis
@@ -33,11 +33,10 @@ class Dcnn(ImageClassifier):
         return studies(cohort, self.view).where(lambda sample: sample.label)
 
     def check(self, cohort: Cohort) -> None:
-        if not len(self.select(cohort)):
-            raise InputError(f"{cohort.name} has no labelled {self.view.upper()} recordings.")
         check_recordings(self.select(cohort))
 
-    def pictures(self, sample: Sample) -> np.ndarray:
+    @staticmethod
+    def pictures(sample: Sample) -> np.ndarray:
         def stack() -> dict[str, np.ndarray]:
             scan = read_scan(sample.path)
             beat, anchors = one_beat(sample, scan)
@@ -46,7 +45,7 @@ class Dcnn(ImageClassifier):
             systole = 1 + lengths[1:-1].argmin()
             return {"pictures": np.dstack(frames[[0, systole, -1]])[None]}
 
-        key = ["three frames", self.revision, sample.path, sample.cycle]
+        key = ["three frames", sample.path, sample.cycle]
         return cached(key, stack)["pictures"]
 
     def predict(self, sample: Sample) -> Prediction:

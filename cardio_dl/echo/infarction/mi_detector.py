@@ -11,7 +11,7 @@ from cardio_dl.cohorts.cohort import MI_CLASSES, Cohort, Sample
 from cardio_dl.cohorts.groups import group_names
 from cardio_dl.cohorts.usable import usable
 from cardio_dl.cohorts.views import VIEWS, check_view, studies, view_of
-from cardio_dl.core.pipeline import Pipeline, Prediction, save_part
+from cardio_dl.core.pipeline import Pipeline, Prediction
 from cardio_dl.errors import InputError, Rejected
 from cardio_dl.heads import fit_head
 from cardio_dl.heads.head import Head
@@ -29,7 +29,7 @@ class MiDetector(Pipeline):
     and takes the larger probability, which is the OR of their verdicts.
     """
 
-    report: ClassVar[str | None] = "echo"
+    drawn: ClassVar[bool] = True
 
     features: Pipeline
     head: dict[str, Any]
@@ -46,17 +46,15 @@ class MiDetector(Pipeline):
     def select(self, cohort: Cohort) -> Cohort:
         return studies(cohort, self.view).where(lambda study: study.label)
 
-    def check(self, cohort: Cohort) -> None:
+    def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
         labels = {study.label for study in self.select(cohort)}
         if labels != set(MI_CLASSES):
-            found = ", ".join(sorted(map(str, labels))) or "none"
+            present = ", ".join(sorted(map(str, labels))) or "none"
             raise InputError(
                 f"view={self.view} needs recordings labelled mi and non_mi, and {cohort.name} has "
-                f"{found}. Choose another view or dataset."
+                f"{present}. Choose another view or dataset."
             )
-
-    def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
-        self.features, _ = workspace.fitted(self.features, cohort)
+        super().fit(cohort, workspace)
 
         def measure(study: Sample) -> list[Prediction]:
             return [replace(self.features.predict(r), detail=None) for r in study.recordings]
@@ -110,9 +108,6 @@ class MiDetector(Pipeline):
         motions = [one.detail for one in found if one.detail is not None]
         return Prediction({"mi": probability, "non_mi": 1 - probability}, measurements, motions)
 
-    def segment(self, path: Path) -> np.ndarray:
-        return self.features.segment(path)
-
     def score(self, sample: Sample, prediction: Prediction) -> dict[str, float]:
         scores = [self.features.score(part, prediction) for part in sample.recordings]
         names = dict.fromkeys(name for score in scores for name in score)
@@ -122,12 +117,12 @@ class MiDetector(Pipeline):
         return self.features.overlay(sample.recordings[0], prediction)
 
     def save(self, folder: Path) -> None:
-        save_part(self.features, folder / "features")
+        super().save(folder)
         for name, head in self.heads.items():
             head.save(folder / f"head_{name}")
 
     def load(self, folder: Path) -> None:
-        self.features.load(folder / "features")
+        super().load(folder)
         self.heads = {name: Head.load(folder / f"head_{name}") for name in self.reads}
 
 

@@ -2,19 +2,17 @@
 
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import ClassVar
 
 import cv2
 import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.core.cache import cached
-from cardio_dl.core.pipeline import Pipeline, Prediction, save_part
+from cardio_dl.core.pipeline import Pipeline, Prediction
 from cardio_dl.echo.anatomy.contour import APEX, trace_wall
 from cardio_dl.echo.anatomy.masks import drawn_masks
+from cardio_dl.echo.anatomy.recordings import check_recordings, cycle_frames
 from cardio_dl.echo.anatomy.segmenter import Segmenter
-from cardio_dl.echo.anatomy.wall_frames import check_recordings, cycle_frames
 from cardio_dl.echo.anatomy.walls import masks_in_scan
 from cardio_dl.echo.motion import kinematics
 from cardio_dl.echo.motion.anchors import follow_anchors
@@ -22,7 +20,6 @@ from cardio_dl.echo.motion.beats import one_beat
 from cardio_dl.echo.motion.displacement import measure_borders
 from cardio_dl.echo.motion.polynomials import Stages, border_distance, trace
 from cardio_dl.errors import InputError, Rejected
-from cardio_dl.training.workspace import Workspace
 from cardio_dl.ultrasound.scans import read_scan
 from cardio_dl.ultrasound.sector import SCAN_SIZE, Scan
 
@@ -37,8 +34,6 @@ class ActivePolynomials(Pipeline):
     `auto` finds them in the picture. `wall` takes them from the segmenter `wall`. `mask` takes them
     from the first drawn mask, in place of a person's three clicks, and is `auto` without one.
     """
-
-    revision: ClassVar[int] = 2
 
     anchors: str = "auto"
     wall: Segmenter | None = None
@@ -56,10 +51,6 @@ class ActivePolynomials(Pipeline):
         check_recordings(cohort)
         for sample in cohort.where(lambda sample: sample.extras.get("anchors")):
             _typed_anchors(sample, read_scan(sample.path))
-
-    def fit(self, cohort: Cohort, workspace: Workspace) -> None:
-        if self.wall:
-            self.wall, _ = workspace.fitted(self.wall, cohort)
 
     def _given(self, sample: Sample, scan: Scan) -> np.ndarray | None:
         if sample.extras.get("anchors"):
@@ -88,7 +79,7 @@ class ActivePolynomials(Pipeline):
             return vars(stages) | {"cycle": np.array(beat.cycle)}
 
         source = [self.anchors, self.wall and self.wall.identity, sample.extras.get("anchors")]
-        key = ["stages", self.revision, source, sample.path, sample.mask, sample.cycle]
+        key = ["stages", source, sample.path, sample.mask, sample.cycle]
         arrays = cached(key, compute)
         first, last = arrays.pop("cycle").tolist()
         return replace(sample, cycle=(first, last)), Stages(**arrays)
@@ -130,17 +121,6 @@ class ActivePolynomials(Pipeline):
                 cv2.circle(panel, anchor, 2, (255, 60, 60), cv2.FILLED, cv2.LINE_AA)
             panels.append(panel[:, SCAN_SIZE // 8 : -SCAN_SIZE // 16])
         return np.hstack(panels)
-
-    def segment(self, path: Path) -> np.ndarray:
-        return self.wall.segment(path) if self.wall else super().segment(path)
-
-    def save(self, folder: Path) -> None:
-        if self.wall:
-            save_part(self.wall, folder / "wall")
-
-    def load(self, folder: Path) -> None:
-        if self.wall:
-            self.wall.load(folder / "wall")
 
 
 def _reference(sample: Sample, scan: Scan) -> dict[int, np.ndarray]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cardio_dl.cohorts.cohort import Sample
 from cardio_dl.echo.anatomy.plausibility import check_moving
-from cardio_dl.echo.anatomy.wall_frames import cycle_frames
+from cardio_dl.echo.anatomy.recordings import cycle_frames
 from cardio_dl.echo.motion.anchors import find_anchors, first_beat
 from cardio_dl.ultrasound.sector import Scan
 

@@ -1,7 +1,6 @@
 """The papers' motion features: how far each segment of the wall's outline moves in one beat."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -9,20 +8,19 @@ from cardio_dl.cohorts.cohort import Sample
 from cardio_dl.cohorts.segments import SEGMENTS
 from cardio_dl.cohorts.views import view_of
 from cardio_dl.core.cache import cached
-from cardio_dl.core.pipeline import Prediction
-from cardio_dl.echo.anatomy.wall_frames import cycle_frames
+from cardio_dl.core.pipeline import Pipeline, Prediction
+from cardio_dl.echo.anatomy.recordings import cycle_frames
+from cardio_dl.echo.anatomy.segmenter import Segmenter
 from cardio_dl.echo.motion import kinematics
 from cardio_dl.echo.motion.cycle import find_beats
-from cardio_dl.echo.motion.wall_features import WallFeatures
 from cardio_dl.errors import InputError
 from cardio_dl.ultrasound.scans import read_scan
 from cardio_dl.ultrasound.sector import Scan
 
 
 @dataclass(kw_only=True)
-class Displacement(WallFeatures):
-    revision: ClassVar[int] = 2
-
+class Displacement(Pipeline):
+    wall: Segmenter
     # A name in `kinematics.FEATURES`.
     feature: str = "peak_l1"
 

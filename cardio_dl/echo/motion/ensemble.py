@@ -1,6 +1,5 @@
 """The ensemble of Nguyen et al.: several segmenters' displacement features, summed by segment."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.segments import Segment
-from cardio_dl.core.pipeline import Pipeline, Prediction, save_part
+from cardio_dl.core.pipeline import Pipeline, Prediction
 from cardio_dl.core.storage import read_json, write_json
 from cardio_dl.echo.anatomy.segmenter import Segmenter
 from cardio_dl.echo.motion.displacement import Displacement
@@ -22,11 +21,11 @@ class Ensemble(Pipeline):
     """f_s = sum_i w_is f_is / sum_i w_is, over the members i that find the wall in a recording.
 
     `weighted` takes w_is to be member i's IoU on segment s in inner validation; `averaged`, 1.
-    A member is a key of `segmenters`, or `decoder` or `decoder/encoder`, laid over `model`.
+    A member is a key of `segmenters`, or `decoder` or `decoder/encoder`, laid over `training`.
     """
 
     members: list[str]
-    model: dict[str, Any]
+    training: dict[str, Any]
     segmenters: dict[str, dict[str, Any]] = field(default_factory=dict)
     combine: str = "weighted"
     feature: str = "peak_l1"
@@ -39,35 +38,34 @@ class Ensemble(Pipeline):
         if not self.members or len(set(self.members)) < len(self.members):
             raise InputError("Name each segmenter once, as in members=[unet,pan/vgg11,fast].")
         self.extractors = [
-            Displacement(wall=Segmenter(model=self._model(name)), feature=self.feature)
+            Displacement(wall=Segmenter(training=self._training(name)), feature=self.feature)
             for name in self.members
         ]
-        if self.combine == "weighted" and not all(
-            e.wall.recipe.validation for e in self.extractors
-        ):
-            raise InputError(
-                "combine=weighted needs inner validation. Raise model.recipe.validation above 0, "
-                "or set combine=averaged."
-            )
         # For each feature, a weight for each member.
         self.weights: dict[str, list[float]] = {}
 
-    def _model(self, member: str) -> dict[str, Any]:
+    def _training(self, member: str) -> dict[str, Any]:
         if member in self.segmenters:
             return self.segmenters[member]
-        if "decoder" not in self.model:
+        if "decoder" not in (model := self.training["model"]):
             raise InputError(
                 f"The member {member!r} is not one of {list(self.segmenters)}, and this model has "
                 "no decoder to choose. Use model=encoder_decoder."
             )
-        return self.model | dict(zip(("decoder", "encoder"), str(member).split("/", 1)))
+        return self.training | {
+            "model": model | dict(zip(("decoder", "encoder"), member.split("/", 1)))
+        }
 
-    def parts(self) -> Iterator[Pipeline]:
-        yield self
-        for extractor in self.extractors:
-            yield from extractor.parts()
+    def nested(self) -> dict[str, Pipeline]:
+        return {f"member{index}": extractor for index, extractor in enumerate(self.extractors)}
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
+        validated = (one.wall.training["datamodule"]["validation"] for one in self.extractors)
+        if self.combine == "weighted" and not all(validated):
+            raise InputError(
+                "combine=weighted needs inner validation. Raise datamodule.validation above 0, "
+                "or set combine=averaged."
+            )
         self.extractors = [workspace.fitted(member, cohort)[0] for member in self.extractors]
         scores = [extractor.wall.inner_scores for extractor in self.extractors]
         for segment in Segment:
@@ -115,11 +113,9 @@ class Ensemble(Pipeline):
         return np.asarray(votes >= len(self.extractors) / 2, np.uint8)
 
     def save(self, folder: Path) -> None:
+        super().save(folder)
         write_json(folder / "weights.json", self.weights)
-        for index, extractor in enumerate(self.extractors):
-            save_part(extractor, folder / f"member{index}")
 
     def load(self, folder: Path) -> None:
+        super().load(folder)
         self.weights = read_json(folder / "weights.json")
-        for index, extractor in enumerate(self.extractors):
-            extractor.load(folder / f"member{index}")

@@ -1,12 +1,12 @@
 """Features that come with the dataset, in place of any measured here."""
 
 from dataclasses import dataclass
-from pathlib import Path
+
+import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.core.pipeline import Pipeline, Prediction
 from cardio_dl.errors import InputError, Rejected
-from cardio_dl.training.workspace import Workspace
 
 
 @dataclass(kw_only=True)
@@ -28,11 +28,7 @@ class PublishedFeatures(Pipeline):
             )
         return Prediction(measurements=dict(sample.extras["features"]))
 
-    def fit(self, cohort: Cohort, workspace: Workspace) -> None:
-        pass
 
-    def save(self, folder: Path) -> None:
-        pass
-
-    def load(self, folder: Path) -> None:
-        pass
+def feature_vector(sample: Sample) -> np.ndarray:
+    """(1, 6), for `Examples`."""
+    return np.array([[*sample.extras["features"].values()]])

@@ -1,7 +1,7 @@
 """Our motion features: the tissue tracked through every whole beat of a bare clip."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -9,14 +9,14 @@ from cardio_dl.cohorts.cohort import Sample
 from cardio_dl.cohorts.segments import SEGMENTS
 from cardio_dl.cohorts.views import view_of
 from cardio_dl.core.cache import cached
-from cardio_dl.core.pipeline import Prediction
+from cardio_dl.core.pipeline import Pipeline, Prediction
 from cardio_dl.echo.anatomy import plausibility
 from cardio_dl.echo.anatomy.contour import Wall
+from cardio_dl.echo.anatomy.segmenter import Segmenter
 from cardio_dl.echo.anatomy.walls import WallMaps
 from cardio_dl.echo.motion import kinematics, measures
 from cardio_dl.echo.motion.cycle import Beat, find_beats, r_wave, without_held_end
 from cardio_dl.echo.motion.flow import Tracker
-from cardio_dl.echo.motion.wall_features import WallFeatures
 from cardio_dl.errors import Rejected
 from cardio_dl.ultrasound.scans import read_scan
 from cardio_dl.ultrasound.sector import Scan
@@ -25,11 +25,10 @@ _CURVES = ("curve_points", "curve_beats", "curve_displacement", "curve_strain")
 
 
 @dataclass(kw_only=True)
-class Tracking(WallFeatures):
+class Tracking(Pipeline):
     """It finds the beats itself, and never reads a sample's cycle."""
 
-    revision: ClassVar[int] = 3
-
+    wall: Segmenter
     # Faster clips are thinned to about this many frames a second, so that what is measured does
     # not depend on the scanner's rate.
     rate: float = 15.0
@@ -38,7 +37,7 @@ class Tracking(WallFeatures):
         scan, view = read_scan(sample.path, self.rate), view_of(sample)
         plausibility.check_moving(scan.frames)
         scan = replace(scan, frames=(frames := without_held_end(scan.frames)))
-        key = ["tracks", self.revision, self.wall.identity, self.rate, sample.path]
+        key = ["tracks", self.wall.identity, self.rate, sample.path]
         found = cached(key, lambda: self._tracked(scan))
         curves = [found.pop(name) for name in _CURVES]
         measurements = {name: float(value) for name, value in found.items() if not value.ndim}

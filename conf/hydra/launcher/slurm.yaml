@@ -5,8 +5,9 @@ defaults:
 name: cardio-dl
 partition: null
 nodes: ${trainer.num_nodes}
-gpus_per_node: ${trainer.devices}  # null for none
-tasks_per_node: 1                  # it starts a process for each further device
+# A task for each device, as Lightning expects. trainer=ddp asks for two unless devices is a number.
+tasks_per_node: ${device_count:${trainer.devices},2}
+gpus_per_node: ${.tasks_per_node}  # null for none
 cpus_per_task: 4
 mem_gb: 16
 timeout_min: 240

@@ -1,0 +1,3 @@
+# For a frame and its mask: a random affine map, grey curve, uneven gain and blur.
+_target_: cardio_dl.echo.anatomy.augmentation.EchoAugmentation
+gentle: 0.0  # the share of frames that get only half the affine map, and a gamma

@@ -1,0 +1,4 @@
+defaults:
+  - echo
+
+gentle: 0.75

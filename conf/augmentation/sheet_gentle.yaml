@@ -1,0 +1,5 @@
+defaults:
+  - sheet
+
+degrees: 0.5
+scale: [0.98, 1.02]

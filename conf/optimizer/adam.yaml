@@ -1,0 +1,3 @@
+_target_: torch.optim.Adam
+lr: 1e-4
+weight_decay: 0.0

@@ -1,0 +1,2 @@
+# A constant rate.
+_target_: null
