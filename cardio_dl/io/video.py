@@ -6,13 +6,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 import av
-import cv2
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.reformatter import VideoReformatter
 
 from cardio_dl.core.parallel import cores
 from cardio_dl.errors import InputError
@@ -20,6 +18,7 @@ from cardio_dl.io.frames import (
     MAX_FRAME_PIXELS,
     Clip,
     allocate,
+    as_asked,
     check_size,
     mean_interval,
     thinning,
@@ -55,7 +54,9 @@ def read(path: Path, color: bool, content: bytes | None = None, rate: float | No
             if not count:
                 matrix = frame.side_data.get("DISPLAYMATRIX")
             if count % step == 0:
-                _convert(frame, frames[count // step], reformatter)
+                if (frame.height, frame.width) != frames.shape[1:3]:
+                    raise ValueError("its frames change size")
+                frames[count // step] = _pixels(frame, color, reformatter)
             count += 1
         if not count:
             raise ValueError("no frame could be decoded")
@@ -123,27 +124,12 @@ def _packets(path: Path, container: InputContainer, stream: av.VideoStream) -> d
     return packets
 
 
-def _convert(frame: av.VideoFrame, target: np.ndarray, reformatter: VideoReformatter) -> None:
-    height, width = target.shape[:2]
-    name = frame.format.name
-    if (frame.height, frame.width) != (height, width):
-        raise ValueError("its frames change size")
-    if target.ndim == 2 and name in _PLANAR:
-        plane: Any = frame.planes[0]
-        luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:height, :width]
-        if "j" in name or frame.color_range == ColorRange.JPEG:
-            target[...] = luma
-        else:
-            # Studio range: black is 16 and white 235.
-            cv2.addWeighted(luma, 255 / 219, luma, 0, -16 * 255 / 219, dst=target)
-    elif name == "bgra":
-        code = cv2.COLOR_BGRA2GRAY if target.ndim == 2 else cv2.COLOR_BGRA2RGB
-        cv2.cvtColor(frame.to_ndarray(), code, dst=target)
-    elif target.ndim == 2:
-        rgb = reformatter.reformat(frame, format="rgb24").to_ndarray()
-        cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY, dst=target)
-    else:
-        target[...] = reformatter.reformat(frame, format="rgb24").to_ndarray()
+def _pixels(frame: av.VideoFrame, color: bool, reformatter: VideoReformatter) -> np.ndarray:
+    if color or frame.format.name not in _PLANAR:
+        return as_asked(reformatter.reformat(frame, format="rgb24").to_ndarray(), color)
+    # Whatever matrix the file names, its luma is only brought to the full range.
+    luma = reformatter.reformat(frame, format="gray", src_colorspace="ITU601", threads=1)
+    return luma.to_ndarray()
 
 
 def _rate(stream: av.VideoStream, times: list[int | None]) -> float | None:

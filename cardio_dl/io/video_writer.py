@@ -9,8 +9,6 @@ import numpy as np
 def write_video(path: Path, frames: np.ndarray, fps: int) -> None:
     """`frames` are uint8, grey (frames, height, width) or RGB (frames, height, width, 3)."""
     height, width = frames.shape[1:3]
-    # A grey frame's two colour planes lie under its luma, at their neutral value.
-    neutral = np.full((height // 2, width), 128, np.uint8)
     with av.open(str(path), "w") as container:
         stream = container.add_stream(
             "mjpeg", fps, {"qmin": "3", "qmax": "3", "huffman": "default"}
@@ -18,9 +16,6 @@ def write_video(path: Path, frames: np.ndarray, fps: int) -> None:
         codec = stream.codec_context
         codec.height, codec.width, codec.pix_fmt, codec.thread_count = height, width, "yuvj420p", 1
         for frame in frames:
-            if frame.ndim == 2:
-                picture = av.VideoFrame.from_ndarray(np.vstack([frame, neutral]), "yuvj420p")
-            else:
-                picture = av.VideoFrame.from_ndarray(frame, "rgb24")
+            picture = av.VideoFrame.from_ndarray(frame, "gray" if frame.ndim == 2 else "rgb24")
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
