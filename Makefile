@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark pins
 
 demo: .venv/installed
 	$(BIN)/python train.py -m experiment=mi_displacement,mi_tracking fold=each output=runs/demo
@@ -19,7 +19,17 @@ lint: .venv/installed
 benchmark: .venv/installed
 	$(BIN)/python -m benchmarks
 
-.venv/installed: requirements.txt pyproject.toml
+# The newest versions that the bounds admit. Run it on Python 3.11, the oldest, then `make test`.
+# GPU libraries are left to torch, since they differ between its builds.
+pins:
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	$(PYTHON) -m venv "$$scratch" && \
+	"$$scratch/bin/pip" install --no-compile ".[dev]" && \
+	"$$scratch/bin/pip" list --format freeze > "$$scratch/list" && \
+	echo '# The versions that `make` installs. `make pins` writes this file.' > constraints.txt && \
+	sed -E '/^(cardio.dl==|pip==|setuptools==|triton==|nvidia.|cuda.)/d; s/\+.*//' "$$scratch/list" >> constraints.txt
+
+.venv/installed: requirements.txt constraints.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --editable ".[dev]"
+	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
 	touch $@

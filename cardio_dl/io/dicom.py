@@ -8,13 +8,16 @@ import numpy as np
 import pydicom
 from pydicom import Dataset, uid
 from pydicom.encaps import generate_fragments, generate_frames
-from pydicom.pixels import apply_color_lut, iter_pixels
+from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels, pixel_array
 
 from cardio_dl.errors import InputError
 from cardio_dl.io.frames import Clip, all_as_asked, allocate, as_asked, check_size, to_bytes
 
 _CENTIMETRES = 3
 _TWO_DIMENSIONAL = 1
+
+for _syntax in uid.JPEGTransferSyntaxes:
+    get_decoder(_syntax).add_plugin("cardio_dl", ("cardio_dl.io.jpeg", "decode"))
 
 
 def read(path: Path, color: bool) -> Clip:
@@ -28,24 +31,25 @@ def read(path: Path, color: bool) -> Clip:
     shape = int(dataset.get("NumberOfFrames") or 1), dataset.Rows, dataset.Columns
     check_size(path, *shape)
     syntax = dataset.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian).value
+    plugin = "cardio_dl" if syntax in uid.JPEGTransferSyntaxes else ""
     if syntax in uid.MPEGTransferSyntaxes:
         from cardio_dl.io import video
 
         _, *fragments = generate_fragments(dataset.PixelData)
         frames = video.read(path, color, b"".join(fragments)).frames
     elif dataset.BitsAllocated > 8 and dataset.PhotometricInterpretation != "PALETTE COLOR":
-        values = dataset.pixel_array
+        values = pixel_array(dataset, decoding_plugin=plugin)
         frames = all_as_asked(to_bytes(values if shape[0] > 1 else values[None]), color)
     else:
         frames = allocate(*shape, color)
-        for target, frame in zip(frames, _decode(path, dataset, color), strict=True):
+        for target, frame in zip(frames, _decode(path, dataset, color, plugin), strict=True):
             target[...] = as_asked(frame, color)
     if dataset.PhotometricInterpretation == "MONOCHROME1":
         frames = 255 - frames
     return Clip(frames, _rate(dataset) if len(frames) > 1 else None, _aspect(dataset))
 
 
-def _decode(path: Path, dataset: Dataset, color: bool) -> Iterator[np.ndarray]:
+def _decode(path: Path, dataset: Dataset, color: bool, plugin: str) -> Iterator[np.ndarray]:
     """8-bit frames, grey or RGB, by the quickest way that gives what was asked for."""
     photometric = dataset.PhotometricInterpretation
     syntax = dataset.file_meta.TransferSyntaxUID
@@ -66,14 +70,14 @@ def _decode(path: Path, dataset: Dataset, color: bool) -> Iterator[np.ndarray]:
         # Some scanners store 8-bit colours in the low byte of 16-bit entries.
         palette = (palette >> 8 if palette.max() > 255 else palette).astype(np.uint8)
         table = as_asked(palette, color)[0]
-        yield from (table.take(frame, axis=0) for frame in iter_pixels(source))
+        yield from (table.take(f, axis=0) for f in iter_pixels(source, decoding_plugin=plugin))
     elif photometric.startswith("YBR_FULL") and (syntax == uid.RLELossless or plain):
         for frame in iter_pixels(source, raw=True):
             yield (
                 cv2.cvtColor(frame[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB) if color else frame[..., 0]
             )
     else:
-        yield from iter_pixels(source)
+        yield from iter_pixels(source, decoding_plugin=plugin)
 
 
 def _rate(dataset: Dataset) -> float | None:

@@ -3,6 +3,7 @@
 import struct
 import tracemalloc
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import cv2
@@ -10,6 +11,7 @@ import nibabel
 import numpy as np
 import pydicom
 import pytest
+from imagecodecs import jpeg8_encode
 from PIL import Image
 from pydicom import Dataset, examples, uid
 from pydicom.encaps import encapsulate
@@ -103,6 +105,20 @@ def test_tinted_video_gives_its_luma_colours_and_rate(tmp_path, name, codec, pix
     assert (clip.fps, clip.aspect) == (25, 1)
 
 
+@pytest.mark.parametrize("matrix", [1, 5], ids=["BT.709", "BT.601"])
+@pytest.mark.parametrize("full_range", [False, True])
+def test_video_gives_its_stored_luma_on_the_full_range(tmp_path, matrix, full_range):
+    planes = np.vstack([GREY[0], np.full((24, 64), 60, np.uint8)])
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        stream = container.add_stream("ffv1", rate=25, width=64, height=48, pix_fmt="yuv420p")
+        frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
+        for tagged in (frame, stream.codec_context):
+            tagged.colorspace, tagged.color_range = matrix, 1 + full_range
+        container.mux(stream.encode(frame) + stream.encode())
+    expected = GREY[:1] if full_range else np.clip((GREY[:1] - 16.0) * 255 / 219, 0, 255).round()
+    assert_close(read_clip(tmp_path / "a.mkv").frames, expected, 0.05)
+
+
 @pytest.mark.parametrize("name", ["a.avi", "a.mkv"])
 def test_a_title_that_is_not_utf8_does_no_harm(tmp_path, name):
     def titled(stream):
@@ -176,6 +192,9 @@ YBR = convert_color_space(RGB, "RGB", "YBR_FULL")
         (GREY, "MONOCHROME2", 8, uid.RLELossless, GREY),
         (GREY, "MONOCHROME2", 8, uid.JPEGBaseline8Bit, GREY),
         (GREY, "MONOCHROME2", 8, uid.JPEG2000Lossless, GREY),
+        (GREY, "MONOCHROME2", 8, uid.JPEGLSLossless, GREY),
+        (TWELVE_BITS, "MONOCHROME2", 12, uid.JPEGLSLossless, GREY),
+        (RGB, "RGB", 8, uid.JPEGLSLossless, RGB),
         (255 - GREY, "MONOCHROME1", 8, None, GREY),
         (GREY.astype(np.uint16), "MONOCHROME2", 16, None, GREY),
         (GREY * np.uint16(257), "MONOCHROME2", 16, uid.RLELossless, GREY),
@@ -198,6 +217,64 @@ def test_dicom_encodings(tmp_path, stored, photometric, bits, syntax, expected):
     assert_close(read_clip(path).frames, GREY if expected is GREY else LUMA, 0.8)
     colours = np.stack([GREY] * 3, -1) if expected is GREY else RGB
     assert_close(read_clip(path, color=True).frames, colours, 1.5)
+
+
+JPEG_OPTIONS = {
+    uid.JPEGExtended12Bit: {"level": 98},
+    uid.JPEGLosslessSV1: {"lossless": True, "predictor": 1},
+    uid.JPEGLossless: {"lossless": True, "predictor": 6},
+}
+
+
+@pytest.mark.parametrize(
+    ("stored", "photometric", "bits", "syntax"),
+    [
+        *((GREY, "MONOCHROME2", 8, syntax) for syntax in JPEG_OPTIONS),
+        *((TWELVE_BITS, "MONOCHROME2", 12, syntax) for syntax in JPEG_OPTIONS),
+        *((RGB, "RGB", 8, syntax) for syntax in JPEG_OPTIONS),
+        (YBR, "YBR_FULL", 8, uid.JPEGExtended12Bit),
+        (GREY.astype(np.uint16), "MONOCHROME2", 8, uid.JPEGLosslessSV1),
+        (GREY * np.uint16(257), "MONOCHROME2", 16, uid.JPEGLosslessSV1),
+        (TWELVE_BITS.astype(np.int16) - 2048, "MONOCHROME2", 12, uid.JPEGLosslessSV1),
+    ],
+)
+def test_jpeg_beyond_baseline(tmp_path, stored, photometric, bits, syntax):
+    plain = write_dicom(tmp_path / "plain.dcm", stored, photometric, bits)
+    samples = (stored.astype(int) % 2**bits).astype("u1" if bits == 8 else "u2")
+    space = {"RGB": "RGB", "YBR_FULL": "YCbCr"}.get(photometric)
+    options = JPEG_OPTIONS[syntax] | {
+        "colorspace": space,
+        "outcolorspace": space,
+        "subsampling": "444",
+    }
+    dataset = pydicom.dcmread(plain)
+    jpegs = [jpeg8_encode(frame, bitspersample=bits, **options) for frame in samples]
+    dataset.PixelData, dataset.file_meta.TransferSyntaxUID = encapsulate(jpegs), syntax
+    dataset.save_as(tmp_path / "a.dcm")
+    frames, expected = (read_clip(path, color=True).frames for path in (tmp_path / "a.dcm", plain))
+    assert_close(frames, expected, 0.5 if syntax == uid.JPEGExtended12Bit else 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "mean", "spread"),
+    [
+        ("JPGExtended", 13.9, 20.88),
+        ("SC_rgb_jpeg_gdcm", 127.7, 102.83),
+        ("SC_rgb_dcmtk_+eb+cr", 127.74, 102.75),
+        ("SC_jpeg_no_color_transform", 243.97, 0.87),
+        ("SC_rgb_jpeg_app14_dcmd", 245.64, 1.53),
+        ("MR_small_jpeg_ls_lossless", 49.52, 51.71),
+        ("JPEGLSNearLossless_08", 55.56, 80.47),
+        ("JPEGLSNearLossless_16", 46.7, 79.82),
+        ("SC_rgb_jls_lossy_line", 128, 102.65),
+        ("SC_rgb_jls_lossy_sample", 128, 102.65),
+    ],
+)
+def test_jpeg_from_other_encoders_reads_as_another_decoder_read_it(name, mean, spread):
+    """The figures are from pylibjpeg-libjpeg 2.5, which shares no code with our decoders."""
+    path = Path(pydicom.__file__).parent / "data" / "test_files" / f"{name}.dcm"
+    frames = read_clip(path, color=True).frames
+    assert (frames.mean(), frames.std()) == pytest.approx((mean, spread), abs=0.05)
 
 
 def test_dicom_that_wraps_h264(tmp_path):
