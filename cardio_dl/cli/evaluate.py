@@ -77,13 +77,8 @@ def _job(node: Any) -> None:
     pooled = {"summary": summary, "comparisons": files["comparisons"]}
     loggers.log_comparison(settings["logger"], pooled, output)
 
-    for title, task in tables.by_task(results).items():
-        for table in (
-            *tables.summary_tables(title, task),
-            tables.comparison_table(task, comparisons),
-        ):
-            if table.lines:
-                print(table, end="\n\n")
+    for _, shown in tables.by_task(results, comparisons):
+        print(*shown, sep="\n\n", end="\n\n")
     print(*notes, *account(folder, "Intervals are 95%."), sep="\n")
 
 

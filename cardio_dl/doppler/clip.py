@@ -1,7 +1,7 @@
 """A colour Doppler clip made ready for every model: its frames, sector and flow."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -37,7 +37,8 @@ def prepare_clip(frames: np.ndarray, fps: float | None = None, aspect: float = 1
     flow = find_flow(frames)
     sector = _sector(flow)
     enough = max(np.count_nonzero(mask & sector) for mask in flow.mask) >= MIN_FLOW * sector.sum()
-    return DopplerClip(frames, sector, flow.within(sector & enough), fps)
+    flow = replace(flow, mask=flow.mask & sector & enough, jet=flow.jet & sector & enough)
+    return DopplerClip(frames, sector, flow, fps)
 
 
 def _sector(flow: Flow) -> np.ndarray:

@@ -57,16 +57,12 @@ class DopplerFeatures(Pipeline):
                 f"Of {len(cohort)} training clips, {len(known)} could be measured, and they do "
                 "not cover two classes. Give labelled colour Doppler clips of each class."
             )
-        rows, labels, groups = zip(
-            *(
-                (row, str(sample.label), group)
-                for sample, rows, group in zip(known, measured, group_names(known))
-                for row in rows
-            )
-        )
-        self.fitted = fit_head(
-            self.head, _matrix(list(rows)), labels, groups, cohort.classes, workspace.seed
-        )
+        examples = [
+            (row, sample.label, group)
+            for sample, rows, group in zip(known, measured, group_names(known))
+            for row in _matrix(rows)
+        ]
+        self.fitted = fit_head(self.head, *zip(*examples), cohort.classes, workspace.seed)
         return self.fitted.inner_score
 
     def probabilities(self, rows: Features) -> np.ndarray:

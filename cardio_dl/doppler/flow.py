@@ -4,13 +4,10 @@ Three other things on the screen have colour. Tinted B-mode's colour is a functi
 brightness. The colour bar, colour box and logos do not change. Traces and text are thin.
 """
 
-from dataclasses import dataclass, replace
-from functools import reduce
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
-
-from cardio_dl.doppler.vectors import magnitude
 
 MIN_CHROMA = 15  # distance in the (Cr, Cb) plane, of 255, from both grey and the tint
 VIVID_CHROMA = 28
@@ -32,10 +29,6 @@ class Flow:
     turbulence: np.ndarray
     # The B-mode's brightness, uint8.
     luma: np.ndarray
-
-    def within(self, region: np.ndarray) -> "Flow":
-        """Without whatever lies outside a boolean (height, width) region."""
-        return replace(self, mask=self.mask & region, jet=self.jet & region)
 
 
 def find_flow(frames: np.ndarray) -> Flow:
@@ -89,8 +82,8 @@ def _colourfulness(frame: np.ndarray, tint: np.ndarray) -> np.ndarray:
         luma, red, blue = cv2.split(view)
         for red0, blue0 in ((128.0, 128.0), [cv2.LUT(luma, channel) for channel in tint]):
             offsets = cv2.absdiff(red, red0), cv2.absdiff(blue, blue0)
-            distances.append(magnitude(*(d.astype(np.float32) for d in offsets)))
-    return reduce(cv2.min, distances) * (frame[..., 0] >= MIN_LUMA)
+            distances.append(np.hypot(*(d.astype(np.float32) for d in offsets)))
+    return np.min(distances, axis=0) * (frame[..., 0] >= MIN_LUMA)
 
 
 def _frame_flow(
@@ -109,9 +102,9 @@ def _frame_flow(
 
     red, blue = (frame[..., channel].astype(np.float32) - 128 for channel in (1, 2))
     counted = (coloured & mask).astype(np.float32)
-    weight = counted / (magnitude(red, blue) + 1e-6)
+    weight = counted / (np.hypot(red, blue) + 1e-6)
     box = (window, window)
-    agreement = magnitude(cv2.blur(red * weight, box), cv2.blur(blue * weight, box))
+    agreement = np.hypot(cv2.blur(red * weight, box), cv2.blur(blue * weight, box))
     turbulence = (1 - (agreement + 1e-6) / (cv2.blur(counted, box) + 1e-6)).clip(0, 1) * mask
     # Where red meets blue, smooth flow looks turbulent along a seam as wide as the window.
     mosaic = _morph((turbulence > MIN_TURBULENCE).view(np.uint8), cv2.MORPH_CLOSE, window)

@@ -3,8 +3,6 @@
 import cv2
 import numpy as np
 
-from cardio_dl.doppler.vectors import magnitude
-
 EPSILON = 1.5  # half-width of the smoothed Dirac function, in pixels
 NEIGHBOURHOOD = (5, 5)
 CHECK_EVERY = 10  # level-set steps between tests of the stopping rule
@@ -31,14 +29,13 @@ def fuzzy_memberships(image: np.ndarray, region: np.ndarray, clusters: int) -> n
 
     until no centre moves by 0.1 grey level. Memberships are 0 outside `region`.
     """
-    inside, grey = region.astype(np.float32), image.astype(np.float32).ravel()
+    grey = image.astype(np.float32).ravel()
     low, high = image[region].min(), image[region].max()
     centres = np.linspace(float(low), float(high), 2 * clusters + 1)[1::2]
     for _ in range(50):
         # u depends on the grey level alone, so it is a table of 256 entries.
         tables = 1 / ((np.arange(256) - centres[:, None]) ** 2 + 1e-6)
-        tables = (tables / tables.sum(0)).astype(np.float32)
-        plain = [cv2.LUT(image, table) * inside for table in tables]
+        plain = (tables / tables.sum(0)).astype(np.float32)[:, image] * region
         spatial = np.stack([u * cv2.blur(u, NEIGHBOURHOOD) for u in plain])
         spatial /= spatial.sum(0) + 1e-12
         weights = spatial.reshape(clusters, -1) ** 2
@@ -73,7 +70,8 @@ def evolve(image: np.ndarray, membership: np.ndarray, max_steps: int = 200) -> n
     for _ in range(max_steps // CHECK_EVERY):
         for _ in range(CHECK_EVERY):
             dx, dy = _gradient(phi)
-            norm = magnitude(dx, dy) + 1e-6
+            # cv2.magnitude rounds by where an array lies in memory, so runs would differ.
+            norm = np.sqrt(dx * dx + dy * dy) + 1e-6
             dx, dy = dx / norm, dy / norm
             regulariser = cv2.Laplacian(phi, -1) - _divergence(dx, dy)
             dirac = (1 + np.cos(np.pi / EPSILON * phi.clip(-EPSILON, EPSILON))) / (2 * EPSILON)

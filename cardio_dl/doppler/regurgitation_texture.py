@@ -7,6 +7,7 @@ import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.core.pipeline import Prediction
+from cardio_dl.core.ranges import check_range
 from cardio_dl.doppler.clip import DopplerClip
 from cardio_dl.doppler.features import DopplerFeatures, Features
 from cardio_dl.doppler.frames import preprocess
@@ -35,14 +36,8 @@ class RegurgitationTexture(DopplerFeatures):
             raise InputError(f"key_frames={self.key_frames} must be uniform or reference.")
         if not isinstance(self.segmentation, bool):
             raise InputError(f"segmentation={self.segmentation} must be true or false.")
-        for name, value, low, high in (
-            ("nearest", self.nearest, 1, 99),
-            ("clusters", self.clusters, 2, 9),
-        ):
-            if not isinstance(value, int) or not low <= value <= high:
-                raise InputError(
-                    f"pipeline.{name}={value} must be a whole number from {low} to {high}."
-                )
+        check_range("pipeline.nearest", self.nearest, 1, 99)
+        check_range("pipeline.clusters", self.clusters, 2, 9)
 
     def check(self, cohort: Cohort) -> None:
         without = [sample.id for sample in cohort if reference_of(sample) is None]

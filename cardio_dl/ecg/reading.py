@@ -1,6 +1,6 @@
 """All that a model found on one sheet, for the report and for export."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,26 +15,19 @@ _ROW_COLOURS = ((0, 114, 178), (213, 94, 0), (0, 158, 115), (170, 60, 160))
 
 
 @dataclass(frozen=True)
-class Neighbour:
-    """A support example of a twin network, with its similarity to the sheet, from 0 to 1."""
-
-    label: str
-    similarity: float
-
-
-@dataclass(frozen=True)
 class Reading:
-    """Explanations are functions, so that a verdict alone does not pay for them.
+    """Costly explanations are functions, so that a verdict alone does not pay for them.
 
     `drivers` gives, for each lead and for `rhythm`, how far the verdict's log-odds fall when that
-    part is replaced by an ordinary one. `heat` gives a Grad-CAM map over `sheet.trace_box()`.
+    part is replaced by an ordinary one. `heat` gives a Grad-CAM map over `sheet.thumbnail`, and
+    `neighbours` are the class and similarity, from 0 to 1, of a twin's nearest support examples.
     """
 
     sheet: Sheet
     summary: Summary
     drivers: Callable[[], dict[str, float]] | None = None
     heat: Callable[[], np.ndarray] | None = None
-    neighbours: Callable[[], list[Neighbour]] | None = None
+    neighbours: Sequence[tuple[str, float]] = ()
 
     def trace_rows(self) -> list[dict[str, Any]]:
         """`seconds`, then each lead and `rhythm` in mV. A lead is None where it is not printed."""

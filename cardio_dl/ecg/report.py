@@ -35,10 +35,7 @@ def section(prediction: Prediction) -> Markup:
         panels=[[(lead, _beat_path(typical[lead])) for lead in row] for row in PANELS],
         reach=10 * max(1.0, float(np.abs(reading.summary.typical).max())),
         heat=reading.heat and image(_heated(reading, reading.heat()), "Grad-CAM over the traces"),
-        neighbours=[
-            (class_title(n.label), n.similarity)
-            for n in (reading.neighbours() if reading.neighbours else [])
-        ],
+        neighbours=[(class_title(label), similarity) for label, similarity in reading.neighbours],
     )
 
 

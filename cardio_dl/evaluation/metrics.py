@@ -29,7 +29,10 @@ def summarise(rows: Sequence[Row], classes: Sequence[str]) -> dict[str, float]:
 def scores(outcomes: Outcomes, counts: np.ndarray) -> Scores:
     """Every score, where `counts`, (draws, patients), says how often each patient is drawn."""
     weights = counts.T[outcomes.patient]
-    result = _overlaps(outcomes, counts)
+    result = {}
+    for name in outcomes.overlaps:
+        means, has_mask = outcomes.patient_means(name)
+        result[name] = _ratio(counts @ means, counts @ has_mask)
     if outcomes.classes:
         result |= _detection(outcomes, weights) | _segments(outcomes, weights)
     if outcomes.by_patient:
@@ -41,9 +44,9 @@ def scores(outcomes: Outcomes, counts: np.ndarray) -> Scores:
 def kappa(first: Sequence[str], second: Sequence[str]) -> float:
     """Cohen's (p_o - p_e) / (1 - p_e) of two lists of verdicts; NaN if both never vary."""
     ours, theirs, count = Counter(first), Counter(second), len(first)
-    chance = sum(times * theirs[verdict] for verdict, times in ours.items())
+    expected = sum(times * theirs[verdict] for verdict, times in ours.items())
     agreed = sum(one == other for one, other in zip(first, second))
-    return (count * agreed - chance) / (count**2 - chance) if chance < count**2 else np.nan
+    return (count * agreed - expected) / (count**2 - expected) if expected < count**2 else np.nan
 
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -56,21 +59,10 @@ def _mean(values: Iterable[np.ndarray]) -> np.ndarray:
     return _ratio(np.nansum(stacked, axis=0), np.isfinite(stacked).sum(axis=0))
 
 
-def _overlaps(outcomes: Outcomes, counts: np.ndarray) -> Scores:
-    """Means within a patient, then over patients."""
-    result = {}
-    for name, values in outcomes.overlaps.items():
-        known = np.isfinite(values)
-        samples = np.bincount(outcomes.patient, known)
-        means = np.bincount(outcomes.patient, np.where(known, values, 0)) / np.maximum(samples, 1)
-        result[name] = _ratio(counts @ means, counts @ (samples > 0))
-    return result
-
-
 def _auc(
     actual: np.ndarray, other: np.ndarray, score: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """The chance that an `actual` sample outscores an `other` one; a tie counts half."""
+    """The probability that an `actual` sample outscores an `other` one; a tie counts half."""
     order = np.flatnonzero(other)[np.argsort(score[other])]
     below = np.zeros((len(order) + 1, weights.shape[1]), weights.dtype)
     np.cumsum(weights[order], axis=0, out=below[1:])
@@ -88,10 +80,8 @@ def _against_rest(
     weights: np.ndarray,
 ) -> Scores:
     """Scores of one class. `weights` is (samples, draws); the rest are (samples,)."""
-    cells = np.stack(
-        [actual & predicted, other & predicted, actual & ~predicted, other & ~predicted]
-    )
-    tp, fp, fn, tn = cells @ weights
+    tp, fp = np.stack([actual & predicted, other & predicted]) @ weights
+    fn, tn = np.stack([actual & ~predicted, other & ~predicted]) @ weights
     return {
         "sensitivity": _ratio(tp, tp + fn),
         "specificity": _ratio(tn, tn + fp),

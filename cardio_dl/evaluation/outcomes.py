@@ -72,11 +72,7 @@ class Outcomes:
     @classmethod
     def of(cls, rows: Sequence[Row], classes: Sequence[str]) -> "Outcomes":
         """Values may be numbers or, as read from a file, text."""
-        filled = {
-            name
-            for name in set().union(*rows)
-            if any(row.get(name) not in (None, "") for row in rows)
-        }
+        filled = {name for row in rows for name, cell in row.items() if cell not in (None, "")}
         failed = np.array([row.get("status", "ok") != "ok" for row in rows], bool)
         has_verdicts = "truth" in filled and ("label" in filled or "iou" not in filled)
         classes = tuple(classes) if has_verdicts else ()
@@ -95,18 +91,16 @@ class Outcomes:
 
         truth, predicted = indices("truth"), np.where(failed, NO_CLASS, indices("label"))
         if len(classes) == 2:
-            predicted = np.where(
-                (predicted == NO_CLASS) & (truth != NO_CLASS), 1 - truth, predicted
-            )
+            missed = (predicted == NO_CLASS) & (truth != NO_CLASS)
+            predicted[missed] = 1 - truth[missed]
         scores = np.empty((len(rows), len(classes)))
         for place, name in enumerate(classes):
             scores[:, place] = or_worst(f"p_{name}", truth == place)
 
         overlaps = {column: numbers(column) for column in OVERLAPS if column in filled}
-        if not has_verdicts:
+        if failed.any() and not has_verdicts:
             # A segmenter is scored only on samples with masks, so each failure is an empty wall.
-            for column in ("iou", "dice") if failed.any() else ():
-                overlaps[column] = np.where(failed, 0.0, numbers(column))
+            overlaps |= {name: np.where(failed, 0.0, numbers(name)) for name in ("iou", "dice")}
 
         segments = {}
         for key in (segment.key for segment in Segment):
@@ -120,6 +114,13 @@ class Outcomes:
         return cls(
             classes, patient, failed, truth, predicted, scores, overlaps, segments, by_patient
         )
+
+    def patient_means(self, overlap: str) -> tuple[np.ndarray, np.ndarray]:
+        """Each patient's mean of an overlap, or 0, and whether they have a reference mask."""
+        values = self.overlaps[overlap]
+        samples = np.bincount(self.patient, np.isfinite(values))
+        totals = np.bincount(self.patient, np.nan_to_num(values, posinf=0))
+        return totals / np.maximum(samples, 1), samples > 0
 
     def confusion(self) -> np.ndarray:
         """Counts, (classes, classes + 1): true class by verdict, with failures last."""

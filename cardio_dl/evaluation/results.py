@@ -7,18 +7,17 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from cardio_dl.evaluation.metrics import Scores, kappa, scores
-from cardio_dl.evaluation.outcomes import NO_CLASS, Outcomes
-from cardio_dl.evaluation.permutation import Tallies, p_values
+from cardio_dl.evaluation.outcomes import Outcomes
+from cardio_dl.evaluation.permutation import permutation_test
 from cardio_dl.evaluation.runs import Experiment
 
 # The scores on which experiments are compared.
 COMPARED = ("auc", "accuracy", "f1", "macro_f1", "iou")
 # Draws times samples that are scored at once, few enough to stay in the CPU's cache.
 _BATCH = 100_000
-# Student's 97.5th percentile as a series in 1 / degrees of freedom. SciPy is slow to import.
-_STUDENT = (1.96, 2.372, 2.823, 2.556, 1.59, 0.733)
 
 
 class Estimate(NamedTuple):
@@ -29,8 +28,7 @@ class Estimate(NamedTuple):
     high: float
 
 
-@dataclass(frozen=True)
-class Bootstrap:
+class Bootstrap(NamedTuple):
     draws: int = 2000
     seed: int = 0
 
@@ -68,25 +66,22 @@ def _estimates(drawn: Scores) -> dict[str, Estimate]:
 
 def _support(outcomes: Outcomes, name: str) -> int:
     """How many patients a score of verdicts rests on; where that is unclear, the rarest class."""
-
-    def patients(chosen: np.ndarray) -> int:
-        return len(np.unique(outcomes.patient[chosen]))
-
-    score, _, part = name.removeprefix("segment_").partition("_")
     if name.endswith("accuracy"):
         return outcomes.patients
+    score, _, part = name.removeprefix("segment_").partition("_")
     if part in outcomes.segments:
         sides = [outcomes.segments[part][0] == side for side in (1, 0)]
     else:
         sides = [outcomes.truth == place for place in range(len(outcomes.classes))]
     place = outcomes.classes.index(part) if part in outcomes.classes else 0
-    own = {
+    denominators = {
         "sensitivity": sides[0],
         "specificity": sides[1],
         "recall": outcomes.truth == place,
         "precision": outcomes.predicted == place,
     }
-    return patients(own[score]) if score in own else min(filter(None, map(patients, sides)))
+    counted = [denominators[score]] if score in denominators else filter(np.any, sides)
+    return min(len(np.unique(outcomes.patient[samples])) for samples in counted)
 
 
 def _widened(estimate: Estimate, patients: int) -> Estimate:
@@ -119,17 +114,6 @@ class Result:
     def headline(self) -> str:
         """The score by which experiments of this kind are ranked."""
         return {0: "iou", 2: "auc"}.get(len(self.outcomes.classes), "macro_f1")
-
-    def baseline(self) -> tuple[str, dict[str, float]]:
-        """The commonest class, and the scores of always answering it."""
-        truth = self.outcomes.truth
-        majority = np.bincount(truth[truth != NO_CLASS], minlength=1).argmax()
-        predicted, flat = np.full_like(truth, majority), np.zeros_like(self.outcomes.scores)
-        always = replace(
-            self.outcomes, predicted=predicted, scores=flat, overlaps={}, by_patient=None
-        )
-        values = scores(always, np.ones((1, always.patients)))
-        return always.classes[majority], {name: float(value[0]) for name, value in values.items()}
 
     def as_row(self) -> dict[str, Any]:
         """A row of summary.csv."""
@@ -187,31 +171,28 @@ def compare(results: Sequence[Result], bootstrap: Bootstrap) -> Iterator[Compari
     verdicts = [_verdicts(result.experiment) for result in results]
 
     @lru_cache(maxsize=256)
-    def among(index: int, shared: frozenset[str]) -> tuple[Scores, Tallies]:
-        result = results[index]
-        if shared != patients[index]:
-            rows = tuple(row for row in result.experiment.rows if row["patient"] in shared)
-            result = Result.of(replace(result.experiment, rows=rows), bootstrap)
-        return result.drawn, Tallies.of(result.outcomes)
+    def among(index: int, shared: frozenset[str]) -> Result:
+        if shared == patients[index]:
+            return results[index]
+        experiment = results[index].experiment
+        rows = tuple(row for row in experiment.rows if row["patient"] in shared)
+        return Result.of(replace(experiment, rows=rows), bootstrap)
 
     for (i, first), (j, second) in combinations(enumerate(results), 2):
         tasks = {(r.experiment.split, r.outcomes.classes) for r in (first, second)}
         if len(tasks) > 1 or not (shared := patients[i] & patients[j]):
             continue
-        (ours, one), (theirs, other) = among(i, shared), among(j, shared)
-        gaps = _estimates({name: ours[name] - theirs[name] for name in ours if name in theirs})
-        probabilities = p_values(one, other, gaps, bootstrap.draws, bootstrap.seed)
-        for name, gap in gaps.items():
-            support = min(one.support(name), other.support(name))
-            gaps[name] = _difference(gap, support, probabilities[name], counted=name != "iou")
+        one, other = among(i, shared), among(j, shared)
+        gaps = {name: v - other.drawn[name] for name, v in one.drawn.items() if name in other.drawn}
+        differences, p_values = {}, {}
+        for name, gap in _estimates(gaps).items():
+            p, support = permutation_test(one.outcomes, other.outcomes, name, *bootstrap)
+            differences[name] = _difference(gap, support, p, counted=name != "iou")
+            p_values[name] = p
         both = [key for key in verdicts[i] if key in verdicts[j] and first.outcomes.classes]
+        agreement = kappa([verdicts[i][key] for key in both], [verdicts[j][key] for key in both])
         yield Comparison(
-            first.experiment,
-            second.experiment,
-            len(shared),
-            gaps,
-            probabilities,
-            kappa([verdicts[i][key] for key in both], [verdicts[j][key] for key in both]),
+            first.experiment, second.experiment, len(shared), differences, p_values, agreement
         )
 
 
@@ -226,8 +207,8 @@ def _difference(gap: Estimate, patients: int, p: float, counted: bool) -> Estima
     value, low, high = gap
     if patients < 2:
         return Estimate(value, -1.0, 1.0)
-    student = sum(term / (patients - 1) ** power for power, term in enumerate(_STUDENT))
-    stretch = student / _STUDENT[0] * (patients / (patients - 1)) ** 0.5
+    # The 97.5th percentile of Student's t, over that of the normal distribution.
+    stretch = stdtrit(patients - 1, 0.975) / 1.96 * (patients / (patients - 1)) ** 0.5
     ends = [value + stretch * (end - value) for end in (low, high)]
     if counted:
         # Patients on whom one experiment alone is right may be this common, and yet not be seen.

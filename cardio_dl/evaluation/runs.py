@@ -1,9 +1,7 @@
 """Finding runs, and pooling the folds of each configuration."""
 
 import csv
-import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from cardio_dl.core.folders import list_files
 from cardio_dl.core.storage import read_json
 from cardio_dl.errors import InputError
 from cardio_dl.evaluation.outcomes import Outcomes, Row
@@ -45,7 +44,9 @@ def find_experiments(root: Path) -> tuple[list[Experiment], list[str]]:
     if not root.is_dir():
         raise InputError(f"runs={root} is not a folder. Give the `output` folder of train.py.")
     configurations = defaultdict(list)
-    for run in _runs(root):
+    # Links can lead to one run by several paths.
+    files = {f.resolve(): f for f in list_files(root, ["run.json"]) if f.name == "run.json"}
+    for run in (_read(file.parent) for file in files.values()):
         if run["fold"] != "all":
             configurations[run.get("experiment"), run["settings"]].append(run)
     experiments = [_pooled(runs) for runs in configurations.values()]
@@ -74,36 +75,25 @@ def _listed(folds: tuple[int, ...]) -> str:
     return ", ".join(map(str, folds))
 
 
-def _runs(root: Path) -> Iterator[dict[str, Any]]:
-    seen = set()
-    for parent, folders, files in os.walk(root, followlinks=True):
-        folder = Path(parent)
-        is_new = folder.resolve() not in seen
-        seen.add(folder.resolve())
-        descend = is_new and "run.json" not in files
-        folders[:] = sorted(name for name in folders if descend and not name.startswith("."))
-        if is_new and "run.json" in files:
-            try:
-                yield _read(folder, finished="metrics.json" in files)
-            except (OSError, ValueError, KeyError, TypeError, csv.Error) as error:
-                raise InputError(
-                    f"The run in {folder} is damaged ({type(error).__name__}: {error}). "
-                    "Delete that folder and train its fold again."
-                ) from error
-
-
-def _read(folder: Path, finished: bool) -> dict[str, Any]:
-    described = read_json(folder / "run.json")
-    run = {key: described[key] for key in _DESCRIBED}
-    run |= {"experiment": described.get("experiment"), "folder": folder, "rows": None}
-    if finished and run["fold"] != "all":
-        place = {"fold": run["fold"], "folder": folder}
-        run["rows"] = [row | place for row in read_csv(folder / "predictions.csv")]
-        # Parsing now lets a bad cell be blamed on its run.
-        Outcomes.of(run["rows"], run["classes"])
-        scored = read_json(folder / "metrics.json").get("samples", 0)
-        if len(run["rows"]) < scored:
-            raise ValueError(f"predictions.csv has {len(run['rows'])} of its {scored} rows")
+def _read(folder: Path) -> dict[str, Any]:
+    """What run.json says, with the run's `folder` and, once it is finished, its `rows`."""
+    try:
+        described = read_json(folder / "run.json")
+        run = {key: described[key] for key in _DESCRIBED}
+        run |= {"experiment": described.get("experiment"), "folder": folder, "rows": None}
+        if (folder / "metrics.json").exists() and run["fold"] != "all":
+            place = {"fold": run["fold"], "folder": folder}
+            run["rows"] = [row | place for row in read_csv(folder / "predictions.csv")]
+            # Parsing now lets a bad cell be blamed on its run.
+            Outcomes.of(run["rows"], run["classes"])
+            scored = read_json(folder / "metrics.json").get("samples", 0)
+            if len(run["rows"]) < scored:
+                raise ValueError(f"predictions.csv has {len(run['rows'])} of its {scored} rows")
+    except (OSError, ValueError, KeyError, TypeError, csv.Error) as error:
+        raise InputError(
+            f"The run in {folder} is damaged ({type(error).__name__}: {error}). "
+            "Delete that folder and train its fold again."
+        ) from error
     return run
 
 

@@ -31,13 +31,8 @@ def attempt(pipeline: Pipeline, sample: Sample) -> tuple[Row, Prediction | None]
         return failure(error), None
     verdict = {"label": prediction.label} if prediction.probabilities else {}
     probabilities = {f"p_{name}": float(p) for name, p in prediction.probabilities.items()}
-    return {
-        "status": "ok",
-        "reason": "",
-        **verdict,
-        **probabilities,
-        **prediction.measurements,
-    }, prediction
+    outcome = {"status": "ok", "reason": ""} | verdict | probabilities | prediction.measurements
+    return outcome, prediction
 
 
 def score_cohort(pipeline: Pipeline, cohort: Cohort, folder: Path) -> list[Row]:
@@ -68,13 +63,10 @@ def _scored(pipeline: Pipeline, sample: Sample) -> tuple[Row, list[Row], bytes]:
     for part in sample.recordings:
         row |= {f"truth_{key}": int(sick) for key, sick in part.segments.items()}
     if prediction is None:
-        missed = {"iou": 0.0, "dice": 0.0} if sample.mask and _finds_walls(pipeline) else {}
-        return row | missed, [], b""
+        if sample.mask and any(part.kind == "segmenter" for part in pipeline.parts()):
+            row |= {"iou": 0.0, "dice": 0.0}
+        return row, [], b""
     row |= pipeline.score(sample, prediction)
     picture = pipeline.overlay(sample, prediction)
     jpeg = b"" if picture is None else cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes()
     return row, [names | values for values in prediction.features], jpeg
-
-
-def _finds_walls(pipeline: Pipeline) -> bool:
-    return any(part.kind == "segmenter" for part in pipeline.parts())

@@ -92,49 +92,54 @@ def extent(result: Result) -> str:
     return ", ".join(text for text, shown in parts.items() if shown)
 
 
-def by_task(results: Sequence[Result]) -> dict[str, list[Result]]:
-    """Results under titles such as `hmcqu: mi against non_mi`."""
+def by_task(
+    results: Sequence[Result], comparisons: Sequence[Comparison]
+) -> Iterator[tuple[list[Result], list[Table]]]:
+    """The results and the tables of each task, such as `hmcqu: mi against non_mi`."""
     tasks = defaultdict(list)
     for result in results:
         classes, experiment = result.outcomes.classes, result.experiment
         task = (" against " if len(classes) == 2 else ", ").join(classes) or "wall segmentation"
         tasks[f"{experiment.data}{' (simulated)' * experiment.simulated}: {task}"].append(result)
-    return tasks
+    for title, own in tasks.items():
+        tables = [*_summary_tables(title, own), _comparison_table(own, comparisons)]
+        yield own, [table for table in tables if table.lines]
 
 
-def _line(result: Result) -> Line:
-    return Line(result.experiment.title, extent(result), result.estimates)
+def _baseline(classes: Sequence[str], counts: Sequence[int]) -> Line:
+    """The scores of always answering the commonest class, from each class's number of samples."""
+    majority = classes[np.argmax(counts)]
+    verdict = {"label": majority} | {f"p_{name}": 0 for name in classes}
+    rows = [verdict | {"patient": n, "truth": t} for n, t in enumerate(np.repeat(classes, counts))]
+    census = ", ".join(f"{count} {name}" for count, name in zip(counts, classes))
+    return Line(f"Baseline, always {majority}", census, summarise(rows, classes))
 
 
-def summary_tables(title: str, results: Sequence[Result]) -> Iterator[Table]:
+def _summary_tables(title: str, results: Sequence[Result]) -> Iterator[Table]:
     """The scores of one task's experiments, with the baseline of each distinct test cohort."""
+    lines = [Line(r.experiment.title, extent(r), r.estimates) for r in results]
     if not (classes := results[0].outcomes.classes):
-        yield Table(title, ("iou", "dice"), [_line(result) for result in results])
+        yield Table(title, ("iou", "dice"), lines)
         return
-    baselines = []
-    for counts, result in {tuple(r.outcomes.confusion().sum(1)): r for r in results}.items():
-        majority, values = result.baseline()
-        census = ", ".join(f"{count} {name}" for count, name in zip(counts, classes))
-        baselines.append(Line(f"Baseline, always {majority}", census, values))
+    cohorts = dict.fromkeys(tuple(result.outcomes.confusion().sum(1)) for result in results)
+    baselines = [_baseline(classes, counts) for counts in cohorts]
     main = _BINARY if len(classes) == 2 else ("accuracy", "macro_f1", "auc")
-    yield Table(
-        title, (*main, "patient_accuracy", "patient_macro_f1"), [*map(_line, results), *baselines]
-    )
+    yield Table(title, (*main, "patient_accuracy", "patient_macro_f1"), lines + baselines)
 
     if len(classes) > 2:
         scores = ("precision", "recall", "f1")
-        lines = [
+        of_class = [
             Line(result.experiment.title, name, _of_part(result, scores, name))
             for name in classes
             for result in results
         ]
-        yield Table("Each class against the rest", scores, lines)
-    if walled := [_line(result) for result in results if result.outcomes.overlaps]:
-        wanted = ("iou", "dice", "border_error", "auc", "accuracy", "f1")
-        yield Table("Wall overlap beside detection", wanted, walled)
+        yield Table("Each class against the rest", scores, of_class)
+    wanted = ("iou", "dice", "border_error", "auc", "accuracy", "f1")
+    walled = [line for line, result in zip(lines, results) if result.outcomes.overlaps]
+    yield Table("Wall overlap beside detection", wanted, walled)
 
 
-def comparison_table(results: Sequence[Result], comparisons: Sequence[Comparison]) -> Table:
+def _comparison_table(results: Sequence[Result], comparisons: Sequence[Comparison]) -> Table:
     """The pairs among one task's experiments."""
     names = {result.experiment.name for result in results}
     pairs = [pair for pair in comparisons if pair.first.name in names]
@@ -143,16 +148,14 @@ def comparison_table(results: Sequence[Result], comparisons: Sequence[Comparison
         pairs = [pair for pair in pairs if pair.first is pairs[0].first]
         title += " from the best (comparisons.csv has every pair)"
     headline = results[0].headline
+    p_column = f"p ({_HEADINGS[headline]})"
     lines = []
     for pair in pairs:
-        values: dict[str, Estimate | float] = {**pair.differences}
-        if headline in pair.differences:
-            values[f"p ({_HEADINGS[headline]})"] = pair.p_values[headline]
-        if np.isfinite(pair.kappa):
-            values["kappa"] = pair.kappa
+        tests = {p_column: pair.p_values.get(headline, np.nan), "kappa": pair.kappa}
+        values = pair.differences | {key: v for key, v in tests.items() if np.isfinite(v)}
         name = f"{pair.first.title} minus {pair.second.title}"
         lines.append(Line(name, f"{pair.patients} patients", values))
-    return Table(title, (*COMPARED, f"p ({_HEADINGS[headline]})", "kappa"), lines)
+    return Table(title, (*COMPARED, p_column, "kappa"), lines)
 
 
 def _of_part(result: Result, scores: Sequence[str], part: str) -> dict[str, Estimate]:

@@ -1,12 +1,11 @@
 """The page that `evaluate.py` writes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-import cv2
 import numpy as np
 from markupsafe import Markup
+from PIL import Image
 
 from cardio_dl.evaluation import tables
 from cardio_dl.evaluation.outcomes import Row
@@ -20,30 +19,17 @@ _PICTURES = 4
 _UNFOLDED = 3
 
 
-class Picture(NamedTuple):
-    image: Markup
-    name: str
-    caption: str
-
-
 def write_report(
     path: Path, results: Sequence[Result], comparisons: Sequence[Comparison], notes: Sequence[str]
 ) -> None:
-    def parts() -> Iterator[Markup]:
-        yield render("evaluation_notes.html", notes=notes)
-        for title, task in tables.by_task(results).items():
-            shown = [
-                *tables.summary_tables(title, task),
-                tables.comparison_table(task, comparisons),
-            ]
-            binary = len(task) > 1 and len(task[0].outcomes.classes) == 2
-            curves = [(r.experiment.title, r, r.outcomes.classes[0]) for r in task if binary]
-            yield render("evaluation_task.html", tables=shown, roc=_roc(curves[: len(COLORS)]))
-        for result in results:
-            yield _details(result, unfolded=len(results) <= _UNFOLDED)
-
+    parts = [render("evaluation_notes.html", notes=notes)]
+    for task, shown in tables.by_task(results, comparisons):
+        binary = len(task) > 1 and len(task[0].outcomes.classes) == 2
+        curves = [(r.experiment.title, r, r.outcomes.classes[0]) for r in task if binary]
+        parts.append(render("evaluation_task.html", tables=shown, roc=_roc(curves[: len(COLORS)])))
+    parts += (_details(result, unfolded=len(results) <= _UNFOLDED) for result in results)
     simulated = all(result.experiment.simulated for result in results)
-    write_page(path, "Evaluation", parts(), simulated)
+    write_page(path, "Evaluation", parts, simulated)
 
 
 def _roc(curves: Sequence[tuple[str, Result, str]]) -> Markup | None:
@@ -55,9 +41,9 @@ def _roc(curves: Sequence[tuple[str, Result, str]]) -> Markup | None:
     ]
     if not drawn:
         return None
-    chance = Curve("", [0, 1], [0, 1], "#98a2b0", dashed=True)
+    diagonal = Curve("", [0, 1], [0, 1], "#98a2b0", dashed=True)
     axes = "1 \N{MINUS SIGN} specificity", "sensitivity"
-    return chart([*drawn, chance], *axes, x_range=(0, 1), y_range=(0, 1), size=(400, 340))
+    return chart([*drawn, diagonal], *axes, y_range=(0, 1), size=(400, 340))
 
 
 def _details(result: Result, unfolded: bool) -> Markup:
@@ -77,7 +63,7 @@ def _details(result: Result, unfolded: bool) -> Markup:
     )
 
 
-def _galleries(result: Result) -> dict[str, list[Picture]]:
+def _galleries(result: Result) -> dict[str, list[tuple[Markup, str, str]]]:
     """The best and worst samples: by the probability given to the truth, or else by IoU."""
     outcomes, rows = result.outcomes, result.experiment.rows
     if outcomes.classes:
@@ -90,14 +76,14 @@ def _galleries(result: Result) -> dict[str, list[Picture]]:
     return {end: list(filter(None, map(_picture, chosen))) for end, chosen in ends.items()}
 
 
-def _picture(row: Row) -> Picture | None:
-    path = row["folder"] / "overlays" / Path(row["overlay"]).name
-    if not path.is_file() or not path.stat().st_size:
-        return None
-    if (pixels := cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)) is None:
+def _picture(row: Row) -> tuple[Markup, str, str] | None:
+    """A sample's overlay with its name and caption, unless the file is gone or damaged."""
+    try:
+        with Image.open(row["folder"] / "overlays" / Path(row["overlay"]).name) as file:
+            picture = image(np.asarray(file.convert("RGB")), f"Overlay of {row['id']}", 560)
+    except OSError:
         return None
     facts = [f"IoU {float(row['iou']):.3f}"] if row.get("iou") not in (None, "") else []
     if label := row.get("label"):
         facts.insert(0, f"is {row['truth']}, called {label} ({float(row[f'p_{label}']):.2f})")
-    picture = image(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), f"Overlay of {row['id']}", 560)
-    return Picture(picture, row["id"], ", ".join(facts))
+    return picture, row["id"], ", ".join(facts)

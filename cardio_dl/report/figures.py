@@ -2,8 +2,9 @@
 
 import base64
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 
 import cv2
 import numpy as np
@@ -51,7 +52,6 @@ def chart(
     x_label: str,
     y_label: str,
     *,
-    x_range: tuple[float, float] | None = None,
     y_range: tuple[float, float] | None = None,
     marks: Sequence[tuple[float, str]] = (),
     size: tuple[int, int] = (520, 260),
@@ -60,19 +60,13 @@ def chart(
     """An SVG line chart. `marks` are labelled vertical lines, as (x, label)."""
     width, height = size
     left, right, top, bottom = _MARGINS
-    across = _Axis(x_range or _extent([c.x for c in curves], 0), left, width - right)
+    across = _Axis(_extent([c.x for c in curves], 0), left, width - right)
     up = _Axis(y_range or _extent([c.y for c in curves], 0.06), height - bottom, top)
-    lines: list[Mapping[str, object]] = [
-        {
-            "curve": curve,
-            "color": curve.color or COLORS[index % len(COLORS)],
-            "path": svg_path(np.column_stack([across.place(curve.x), up.place(curve.y)])),
-        }
-        for index, curve in enumerate(curves)
-    ]
+    paths = [svg_path(np.column_stack([across.place(c.x), up.place(c.y)])) for c in curves]
+    colors = [curve.color or usual for curve, usual in zip(curves, cycle(COLORS))]
     return render(
         "chart.html",
-        lines=lines,
+        lines=list(zip(curves, colors, paths)),
         across=across,
         up=up,
         x_label=x_label,

@@ -47,7 +47,7 @@ def true_borders(sample):
     scan, (first, last) = read_scan(sample.path), sample.cycle
     to_scan = np.linalg.inv(scan.to_grid(scan.source_shape))[:2]
     lines = cv2.transform(phantom.truth(sample).endocardium[first : last + 1], to_scan)
-    return np.stack([respaced(line)[0] for line in lines])
+    return np.stack([respaced(line, line).inner for line in lines])
 
 
 def disc(radius):

@@ -17,7 +17,7 @@ from cardio_dl.ultrasound.sector import Scan
 def beat_of(heart, shape=None):
     """One beat's masks, and its true borders."""
     cycle = slice(heart.cycle[0], heart.cycle[1] + 1)
-    truth = np.stack([respaced(border)[0] for border in heart.endocardium[cycle]])
+    truth = np.stack([respaced(border, border).inner for border in heart.endocardium[cycle]])
     return phantom_picture.masks(heart, shape)[cycle].astype(float), truth
 
 

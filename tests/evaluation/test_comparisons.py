@@ -11,13 +11,17 @@ from cardio_dl.evaluation.runs import Experiment
 MI = ("mi", "non_mi")
 
 
-def rows(truth, chances, iou, patients=None, classes=MI):
-    chances = np.column_stack([chances, 1 - chances]) if chances.ndim == 1 else chances
+def rows(truth, probabilities, iou, patients=None, classes=MI):
+    probabilities = (
+        np.column_stack([probabilities, 1 - probabilities])
+        if probabilities.ndim == 1
+        else probabilities
+    )
     return [
         {"id": n, "patient": f"{patients[n] if patients else n:03}", "iou": iou[n]}
         | {"truth": classes[truth[n]], "label": classes[own.argmax()]}
-        | {f"p_{name}": chance for name, chance in zip(classes, own)}
-        for n, own in enumerate(chances)
+        | {f"p_{name}": probability for name, probability in zip(classes, own)}
+        for n, own in enumerate(probabilities)
     ]
 
 
@@ -47,18 +51,18 @@ def test_p_is_scipys_exact_one(patients, clips, classes, seed):
     random, names = np.random.default_rng(seed), tuple("abc"[:classes])
     patient = np.repeat(np.arange(patients), clips)
     truth = patient % classes
-    chances = random.random((2, len(truth), classes)).round(1)
-    chances[0, np.arange(len(truth)), truth] += 0.3
-    iou, ranks = random.random((2, len(truth))), stats.rankdata(chances, axis=1)
+    probabilities = random.random((2, len(truth), classes)).round(1)
+    probabilities[0, np.arange(len(truth)), truth] += 0.3
+    iou, ranks = random.random((2, len(truth))), stats.rankdata(probabilities, axis=1)
     scored = range(1 if classes == 2 else classes)
 
     def scores(sides):
         chosen = sides.astype(int)[patient], np.arange(len(truth))
-        said, rank = chances[chosen].argmax(1), ranks[chosen]
+        predicted, rank = probabilities[chosen].argmax(1), ranks[chosen]
         gaps = [rank[truth == k, k, None] - rank[truth != k, k] for k in scored]
-        f1 = f1_score(truth, said, labels=scored, average="macro")
+        f1 = f1_score(truth, predicted, labels=scored, average="macro")
         auc = np.mean([np.sign(gap).mean() / 2 + 0.5 for gap in gaps])
-        return np.array([auc, np.mean(said == truth), f1, iou[chosen].mean()])
+        return np.array([auc, np.mean(predicted == truth), f1, iou[chosen].mean()])
 
     expected = stats.permutation_test(
         (np.zeros(patients), np.ones(patients)),
@@ -69,7 +73,7 @@ def test_p_is_scipys_exact_one(patients, clips, classes, seed):
         n_resamples=np.inf,
         vectorized=True,
     )
-    both = (rows(truth, chances[k], iou[k], patient.tolist(), names) for k in (0, 1))
+    both = (rows(truth, probabilities[k], iou[k], patient.tolist(), names) for k in (0, 1))
     assert [*compared(*both, names).p_values.values()] == pytest.approx(expected.pvalue)
 
 
@@ -115,8 +119,8 @@ def test_the_interval_covers_a_true_difference(patients):
     random, truth = np.random.default_rng(0), np.arange(patients) % 2
 
     def experiment(accuracy, iou):
-        said = np.where(random.random(patients) < accuracy, 1 - truth, truth)
-        return rows(truth, said, random.normal(iou, 0.05, patients))
+        predicted = np.where(random.random(patients) < accuracy, 1 - truth, truth)
+        return rows(truth, predicted, random.normal(iou, 0.05, patients))
 
     pairs = [compared(experiment(0.95, 0.8), experiment(0.75, 0.7), draws=200) for _ in range(200)]
     for name, gap in {"accuracy": 0.2, "auc": 0.2, "iou": 0.1}.items():

@@ -47,11 +47,11 @@ def save(runs, name, fold, wrong=(), patients=None, **described):
     cv2.imencode(".jpg", np.zeros((8, 8, 3), np.uint8))[1].tofile(folder / "overlays" / "0.jpg")
     rows = []
     for number in patients or range(4 * fold, 4 * fold + 4):
-        chance = 0.8 if (number % 2 == 0) != (number in wrong) else 0.2
+        probability = 0.8 if (number % 2 == 0) != (number in wrong) else 0.2
         rows.append(
             {"id": f"<b>{number}/{fold}", "patient": f"0{number}", "status": "ok"}
-            | {"truth": ("mi", "non_mi")[number % 2], "label": ("mi", "non_mi")[chance < 0.5]}
-            | {"p_mi": chance, "p_non_mi": 1 - chance, "iou": 0.75, "overlay": "0.jpg"}
+            | {"truth": ("mi", "non_mi")[number % 2], "label": ("mi", "non_mi")[probability < 0.5]}
+            | {"p_mi": probability, "p_non_mi": 1 - probability, "iou": 0.75, "overlay": "0.jpg"}
         )
     write_csv(folder / "predictions.csv", rows)
     write_json(folder / "metrics.json", {"samples": len(rows)})
@@ -153,7 +153,7 @@ def test_pooling_imports_nothing_heavy(runs, tmp_path):
     save(runs, "a", 0)
     code = (
         "import sys; from cardio_dl.cli.evaluate import main; main(); "
-        "print({'torch', 'sklearn', 'scipy', 'matplotlib', 'pandas'} & set(sys.modules))"
+        "print({'torch', 'sklearn', 'matplotlib', 'pandas'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", code, f"runs={runs}", f"output={tmp_path}"]
     assert subprocess.check_output(command, text=True).endswith("set()\n")

@@ -11,16 +11,16 @@ from cardio_dl.evaluation.runs import Experiment
 MI = ("mi", "non_mi")
 
 
-def row(patient, truth, chance, **more):
-    verdict = {"label": MI[chance < 0.5], "p_mi": chance, "p_non_mi": 1 - chance}
+def row(patient, truth, probability, **more):
+    verdict = {"label": MI[probability < 0.5], "p_mi": probability, "p_non_mi": 1 - probability}
     return {"id": patient, "patient": patient, "truth": truth, "status": "ok"} | verdict | more
 
 
 def drawn(seed, count=60, skill=0.3):
     random = np.random.default_rng(seed)
     sick = np.arange(count) % 3 == 0
-    chances = (random.random(count) * (1 - skill) + skill * sick).round(1).tolist()
-    return [row(f"p{n:03}", MI[not sick[n]], chances[n]) for n in range(count)]
+    probabilities = (random.random(count) * (1 - skill) + skill * sick).round(1).tolist()
+    return [row(f"p{n:03}", MI[not sick[n]], probabilities[n]) for n in range(count)]
 
 
 def column(rows, name):
@@ -34,15 +34,15 @@ def result(rows, name="a"):
 @pytest.mark.parametrize("seed", range(5))
 def test_two_classes_match_scikit_learn(seed):
     rows = drawn(seed)
-    truth, said = (column(rows, name) == "mi" for name in ("truth", "label"))
+    truth, predicted = (column(rows, name) == "mi" for name in ("truth", "label"))
     expected = {
-        "accuracy": sk.accuracy_score(truth, said),
-        "sensitivity": sk.recall_score(truth, said),
-        "specificity": sk.recall_score(~truth, ~said),
-        "precision": sk.precision_score(truth, said),
-        "f1": sk.f1_score(truth, said),
-        "f2": sk.fbeta_score(truth, said, beta=2),
-        "macro_f1": sk.f1_score(truth, said, average="macro"),
+        "accuracy": sk.accuracy_score(truth, predicted),
+        "sensitivity": sk.recall_score(truth, predicted),
+        "specificity": sk.recall_score(~truth, ~predicted),
+        "precision": sk.precision_score(truth, predicted),
+        "f1": sk.f1_score(truth, predicted),
+        "f2": sk.fbeta_score(truth, predicted, beta=2),
+        "macro_f1": sk.f1_score(truth, predicted, average="macro"),
         "auc": sk.roc_auc_score(truth, column(rows, "p_mi")),
         "baseline_accuracy": 2 / 3,
     }
@@ -53,24 +53,25 @@ def test_two_classes_match_scikit_learn(seed):
     np.testing.assert_allclose(Outcomes.of(rows, MI).roc("mi"), curve)
     other = column(drawn(seed + 1), "label")
     assert kappa(column(rows, "label"), other) == pytest.approx(
-        sk.cohen_kappa_score(said, other == "mi")
+        sk.cohen_kappa_score(predicted, other == "mi")
     )
 
 
 def test_three_classes_match_scikit_learn():
     random, classes = np.random.default_rng(0), np.array(["a", "b", "c"])
-    truth, chances = random.choice(classes, 80), random.dirichlet([1] * 3, 80)
-    said = classes[chances.argmax(1)]
+    truth, probabilities = random.choice(classes, 80), random.dirichlet([1] * 3, 80)
+    predicted = classes[probabilities.argmax(1)]
     rows = [
-        {"patient": n, "truth": truth[n], "label": said[n]} | dict(zip(("p_a", "p_b", "p_c"), p))
-        for n, p in enumerate(chances)
+        {"patient": n, "truth": truth[n], "label": predicted[n]}
+        | dict(zip(("p_a", "p_b", "p_c"), p))
+        for n, p in enumerate(probabilities)
     ]
     found = summarise(rows, classes.tolist())
-    each = sk.precision_recall_fscore_support(truth, said)
+    each = sk.precision_recall_fscore_support(truth, predicted)
     for score, expected in zip(("precision", "recall", "f1"), each):
         np.testing.assert_allclose([found[f"{score}_{name}"] for name in classes], expected)
     assert found["macro_f1"] == pytest.approx(each[2].mean())
-    assert found["auc"] == pytest.approx(sk.roc_auc_score(truth, chances, multi_class="ovr"))
+    assert found["auc"] == pytest.approx(sk.roc_auc_score(truth, probabilities, multi_class="ovr"))
 
 
 def test_failures_count_as_wrong():
@@ -95,10 +96,10 @@ def test_overlap_is_averaged_within_patients_and_a_failure_is_zero():
 def test_segments():
     rows, expected = drawn(0), {}
     for seed, key in enumerate(("apical_septal", "mid_anterior")):
-        truth, chance = column(drawn(seed), "truth") == "mi", column(drawn(seed), "p_mi")
-        for one, sick, p in zip(rows[:40], truth, chance):
+        truth, probability = column(drawn(seed), "truth") == "mi", column(drawn(seed), "p_mi")
+        for one, sick, p in zip(rows[:40], truth, probability):
             one |= {f"truth_{key}": int(sick), f"mi_{key}": p}
-        expected[f"segment_auc_{key}"] = sk.roc_auc_score(truth[:40], chance[:40])
+        expected[f"segment_auc_{key}"] = sk.roc_auc_score(truth[:40], probability[:40])
     expected["segment_auc"] = np.mean(list(expected.values()))
     found = summarise(rows, MI)
     assert {name: found[name] for name in expected} == pytest.approx(expected)

@@ -7,10 +7,10 @@ import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort
 from cardio_dl.core.config import code_digest
+from cardio_dl.core.ranges import check_range
 from cardio_dl.core.storage import build_once, digest
 from cardio_dl.doppler.datasets import doppler
 from cardio_dl.doppler.datasets.simulate import FPS, JETS, simulate_doppler
-from cardio_dl.errors import InputError
 from cardio_dl.io.tables import write_csv
 from cardio_dl.io.video_writer import write_video
 
@@ -25,10 +25,9 @@ def load(
     each_frame: bool = False,
 ) -> Cohort:
     """Patients take the classes in turn. `shuffled` deals the labels out again at random."""
-    limits = {"patients": (patients, 1, 9999), "clips": (clips, 1, 99), "seed": (seed, 0, 9999)}
-    for name, (value, low, high) in limits.items():
-        if not isinstance(value, int) or not low <= value <= high:
-            raise InputError(f"data.{name}={value} must be a whole number from {low} to {high}.")
+    check_range("data.patients", patients, 1, 9999)
+    check_range("data.clips", clips, 1, 99)
+    check_range("data.seed", seed, 0, 9999)
     classes = [*JETS, "healthy"] if healthy else [*JETS]
     valves = [classes[number % len(classes)] for number in range(patients)]
     labels = np.random.default_rng(seed).permutation(valves).tolist() if shuffled else valves

@@ -9,34 +9,25 @@ import numpy as np
 from cardio_dl.cohorts.cohort import Cohort
 from cardio_dl.cohorts.usable import usable
 from cardio_dl.core.cache import cached
-from cardio_dl.ecg.digitiser.digitise import Sheet, digitise
-from cardio_dl.errors import InputError, Rejected
+from cardio_dl.ecg.digitiser.digitise import digitise
+from cardio_dl.errors import InputError
 from cardio_dl.io.sheets import read_sheet
 
 T = TypeVar("T")
 
 
-def _remembered(path: Path, name: object, take: Callable[[Sheet], np.ndarray]) -> np.ndarray:
-    def compute() -> dict[str, object]:
-        try:
-            return {"array": take(digitise(read_sheet(path)))}
-        except Rejected as reason:
-            return {"reason": str(reason)}
-
-    found = cached(["ecg", name, path], compute)
-    if "reason" in found:
-        raise Rejected(str(found["reason"]))
-    return found["array"]
-
-
 def read_rows(path: Path) -> np.ndarray:
     """`Sheet.rows` of a file."""
-    return _remembered(path, "rows", lambda sheet: sheet.rows)
+    return cached(["ecg rows", path], lambda: {"rows": digitise(read_sheet(path)).rows})["rows"]
 
 
 def read_thumbnail(path: Path, width: int, height: int) -> np.ndarray:
-    """`Sheet.thumbnail` of a file."""
-    return np.array(_remembered(path, [width, height], lambda s: s.thumbnail(width, height)))
+    """`Sheet.thumbnail` of a file. It is a copy, since each memory map holds a file open."""
+
+    def compute() -> dict[str, np.ndarray]:
+        return {"thumbnail": digitise(read_sheet(path)).thumbnail(width, height)}
+
+    return cached(["ecg thumbnail", path, width, height], compute)["thumbnail"].copy()
 
 
 def readable(cohort: Cohort, read: Callable[[Path], T]) -> tuple[Cohort, dict[str, T]]:

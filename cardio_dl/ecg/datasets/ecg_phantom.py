@@ -8,17 +8,16 @@ from PIL import Image
 
 from cardio_dl.cohorts.cohort import Cohort
 from cardio_dl.core.config import code_digest
+from cardio_dl.core.ranges import check_range
 from cardio_dl.core.storage import build_once, digest
 from cardio_dl.ecg.datasets import ecg_sheets
 from cardio_dl.ecg.datasets.simulate import CONDITIONS, draw_sheet, simulate_rows
-from cardio_dl.errors import InputError
 
 
 def load(root: Path, sheets: int = 40, seed: int = 0, classes: int = 3) -> Cohort:
     """The four conditions take turns. Sheet n shows `truth(n, seed)`."""
-    for name, value, least in (("sheets", sheets, 8), ("seed", seed, 0)):
-        if not isinstance(value, int) or not least <= value <= 9999:
-            raise InputError(f"data.{name}={value} must be a whole number from {least} to 9999.")
+    check_range("data.sheets", sheets, 8, 9999)
+    check_range("data.seed", seed, 0, 9999)
 
     def write(folder: Path) -> None:
         for number in range(sheets):

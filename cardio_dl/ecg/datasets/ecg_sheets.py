@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -134,14 +133,10 @@ def _report(cohort: Cohort, originals: list[Sample], listing: str | None) -> Non
 def _with_copies_joined(cohort: Cohort, originals: list[Sample], keep: bool) -> Cohort:
     """Patients who share a sheet share a group, even once the copy itself is gone."""
     group_of = dict(zip((sample.id for sample in cohort), group_names(cohort)))
-    members = defaultdict(list)
-    for name, group in group_of.items():
-        members[group].append(name)
     kept: dict[object, Sample] = {}
     for sample, original in zip(cohort, originals):
         own, joined = group_of[sample.id], group_of[original.id]
         if own != joined:
-            members[joined] += members[own]
-            group_of |= dict.fromkeys(members.pop(own), joined)
+            group_of = {name: joined if group == own else group for name, group in group_of.items()}
         kept.setdefault(sample.id if keep else (original.id, sample.label), sample)
     return replace(cohort, samples=tuple(replace(s, group=group_of[s.id]) for s in kept.values()))

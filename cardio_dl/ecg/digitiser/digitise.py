@@ -51,21 +51,13 @@ class Sheet:
 
     def thumbnail(self, width: int, height: int) -> np.ndarray:
         """The ink of the traces alone, light on black: (height, width) uint8."""
-        left, top, right, bottom = self.trace_box()
+        layout, reach = self.layout, 18 * PX_PER_MM
+        left, right = max(0, round(layout.start)), round(layout.start + layout.length)
+        top, bottom = round(layout.baselines[0] - reach), round(layout.baselines[-1] + reach)
         margin = max(0, -top, bottom - len(self.ink))
         padded = np.pad(self.ink[:, left:right], ((margin, margin), (0, 0)))
         box = padded[top + margin : bottom + margin] * np.uint8(255)
         return cv2.resize(box, (width, height), interpolation=cv2.INTER_AREA)
-
-    def trace_box(self) -> tuple[int, int, int, int]:
-        """Left, top, right and bottom of `thumbnail` on `grid`."""
-        first, *_, last = self.layout.baselines
-        reach = 18 * PX_PER_MM
-        left, right = (
-            max(0, round(self.layout.start)),
-            round(self.layout.start + self.layout.length),
-        )
-        return left, round(first - reach), right, round(last + reach)
 
 
 def digitise(picture: np.ndarray) -> Sheet:

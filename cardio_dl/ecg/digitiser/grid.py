@@ -16,6 +16,7 @@ _FAINT = 48  # darkness is capped here, so that the grid outweighs the ink
 _SQUARES_ACROSS = (26, 104)
 _HARMONICS = np.arange(1, 6)  # the fifth is the 1 mm lines
 _MIN_PROMINENCE = 1.6
+_NO_GRID = "No ECG grid was found. Give a flat scan or an export of a 12-lead printout."
 
 
 def crop_grid(picture: np.ndarray) -> np.ndarray:
@@ -33,7 +34,7 @@ def crop_grid(picture: np.ndarray) -> np.ndarray:
         )
     shrink = max(1, round(width / _SURVEY_WIDTH))
     survey = _shrink(picture, shrink)
-    faint = cv2.min(cv2.subtract(np.full_like(survey, paper), survey), np.full_like(survey, _FAINT))
+    faint = cv2.subtract(np.full_like(survey, paper), survey).clip(max=_FAINT)
 
     size = faint.shape[::-1]
     level = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), -_tilt_degrees(faint), 1)
@@ -44,7 +45,7 @@ def crop_grid(picture: np.ndarray) -> np.ndarray:
     top, bottom = _extent(darkness @ _comb(across, square), square)
     left, right = _extent(_comb(down, square) @ darkness, square)
     if min(bottom - top, right - left) < 6 * square:
-        raise _no_grid()
+        raise Rejected(_NO_GRID)
 
     step = square / 5 / PX_PER_MM
     to_survey = level @ np.array([[step, 0, left], [0, step, top], [0, 0, 1]])
@@ -58,13 +59,7 @@ def crop_grid(picture: np.ndarray) -> np.ndarray:
     )
 
 
-def _no_grid() -> Rejected:
-    return Rejected("No ECG grid was found. Give a flat scan or an export of a 12-lead printout.")
-
-
 def _shrink(picture: np.ndarray, factor: int) -> np.ndarray:
-    if factor == 1:
-        return picture
     height, width = picture.shape[0] // factor, picture.shape[1] // factor
     whole = picture[: height * factor, : width * factor]
     return cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
@@ -104,7 +99,7 @@ def _square_px(across: np.ndarray, down: np.ndarray) -> float:
     prominence = strength / (np.median(strength, axis=1, keepdims=True) + 1e-6)
     best = int(prominence.sum(axis=0).argmax())
     if prominence[:, best].min() < _MIN_PROMINENCE:
-        raise _no_grid()
+        raise Rejected(_NO_GRID)
     return length / (fewest + best)
 
 

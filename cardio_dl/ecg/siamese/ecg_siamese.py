@@ -11,8 +11,8 @@ from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.core.network import softmax
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.ecg.datasets.cached import read_thumbnail, readable
-from cardio_dl.ecg.digitiser.digitise import Sheet, digitise
-from cardio_dl.ecg.reading import Neighbour, Reading
+from cardio_dl.ecg.digitiser.digitise import digitise
+from cardio_dl.ecg.reading import Reading
 from cardio_dl.ecg.signals.features import Summary
 from cardio_dl.io.sheets import read_sheet
 from cardio_dl.training.examples import Examples, network_input
@@ -62,17 +62,12 @@ class EcgSiamese(NetworkPipeline):
 
     def add_support(self, name: str, pictures: list[np.ndarray]) -> None:
         """Make thumbnails of `size` examples of a class, old or new. Only embeddings are kept."""
-        self.embeddings = np.vstack([self.embeddings, *map(self._embedding, pictures)])
+        self.embeddings = np.vstack([self.embeddings, *map(self.embed, pictures)])
         self.labels = np.append(self.labels, [name] * len(pictures))
 
-    def _embedding(self, picture: np.ndarray) -> np.ndarray:
+    def embed(self, picture: np.ndarray) -> np.ndarray:
+        """The embedding of a thumbnail of `size`."""
         return self.graphs["neck"](self.graphs["trunk"](network_input(picture)[None]))[0]
-
-    def embed(self, sheet: Sheet) -> np.ndarray:
-        return self._embedding(sheet.thumbnail(*self.size))
-
-    def embed_file(self, path: Path) -> np.ndarray:
-        return self._embedding(read_thumbnail(path, *self.size))
 
     def _logits(self, embedding: np.ndarray) -> np.ndarray:
         """Similarity to each support example, as `Twin.pair_logits` gives it."""
@@ -84,40 +79,34 @@ class EcgSiamese(NetworkPipeline):
 
     def predict(self, sample: Sample) -> Prediction:
         sheet = digitise(read_sheet(sample.path))
-        summary, embedding = Summary.of(sheet.rows), self.embed(sheet)
-        heat, neighbours = partial(self._grad_cam, sheet), partial(self._neighbours, embedding)
+        summary, picture = Summary.of(sheet.rows), sheet.thumbnail(*self.size)
+        embedding = self.embed(picture)
+        heat, neighbours = partial(self._grad_cam, picture), self._neighbours(embedding)
         return Prediction(
-            dict(zip(self.classes, softmax(self._scores(embedding)[None])[0].tolist())),
+            dict(zip(self.classes, softmax(self._scores(embedding)).tolist())),
             {"heart_rate": round(summary.rate, 1)},
             Reading(sheet, summary, heat=heat, neighbours=neighbours),
         )
 
-    def _grad_cam(self, sheet: Sheet) -> np.ndarray:
+    def _grad_cam(self, picture: np.ndarray) -> np.ndarray:
         """ReLU(sum_c w_c A_c) over the feature maps A, scaled to [0, 1].
 
         w_c is the gradient of the verdict's lead over the other classes, summed over map c. That
         sum is the slope when the whole map is raised, so a finite difference gives it.
         """
-        maps = self.graphs["trunk"](network_input(sheet.thumbnail(*self.size))[None])
+        maps = self.graphs["trunk"](network_input(picture)[None])
         scores = self._scores(self.graphs["neck"](maps)[0])
         contrast = np.eye(len(scores))[scores.argmax()] - 1 / len(scores)
-        steps = np.eye(maps.shape[1], dtype=np.float32)[..., None, None] * (
-            0.01 * maps.std() + 1e-6
-        )
-        weights = [
-            (self._scores(self.graphs["neck"](maps + step)[0]) - scores) @ contrast
-            for step in steps
-        ]
+        steps = np.eye(maps.shape[1], dtype=np.float32) * (0.01 * maps.std() + 1e-6)
+        raised = (self.graphs["neck"](maps + step[:, None, None])[0] for step in steps)
+        weights = [(self._scores(embedding) - scores) @ contrast for embedding in raised]
         heat = np.tensordot(weights, maps[0], 1).clip(min=0)
         return heat / (heat.max() or 1)
 
-    def _neighbours(self, embedding: np.ndarray) -> list[Neighbour]:
+    def _neighbours(self, embedding: np.ndarray) -> list[tuple[str, float]]:
         logits = self._logits(embedding)
         similarity = (1 + np.tanh(logits / 2)) / 2
-        return [
-            Neighbour(str(self.labels[i]), float(similarity[i]))
-            for i in np.argsort(-logits)[:_NEIGHBOURS]
-        ]
+        return [(str(self.labels[i]), similarity[i]) for i in np.argsort(-logits)[:_NEIGHBOURS]]
 
     def keeps(self) -> str:
         return "It keeps the embedding and class of each training sheet, without picture or id."

@@ -110,11 +110,8 @@ class Twin(nn.Module):
         self.arguments = {
             name: v for name, v in locals().items() if name not in ("self", "__class__")
         }
-        self.num_classes, self.pair_weight, self.class_weight = (
-            num_classes,
-            pair_weight,
-            class_weight,
-        )
+        self.num_classes = num_classes
+        self.pair_weight, self.class_weight = pair_weight, class_weight
         if neck not in _NECKS:
             raise InputError(f"model.neck={neck} must be one of {', '.join(_NECKS)}.")
         blocks = layers, filters, kernel, pooling, dropout

@@ -24,13 +24,11 @@ class BeatAugmentation:
         beats, rhythm, rest = row.tensor_split([_BEATS, _BEATS + RHYTHM_FEATURES])
         beats, steps = beats.view(len(LEADS), -1), torch.arange(BEFORE + AFTER)
         (stretch, shift, gain), (own_gain, drift) = torch.randn(3), torch.randn(2, len(LEADS), 1)
-        times = ((steps - BEFORE) * (1 + 0.06 * stretch) + BEFORE + 2 * shift).clamp(
-            0, len(steps) - 1.001
-        )
+        times = (steps - BEFORE) * (1 + 0.06 * stretch) + BEFORE + 2 * shift
+        times = times.clamp(0, len(steps) - 1.001)
         beats = beats[:, times.long()].lerp(beats[:, times.long() + 1], times.frac())
-        beats = beats * (0.1 * gain + 0.15 * own_gain).exp() + 0.02 * drift * (
-            3 * steps / len(steps) - 1
-        )
+        ramp = 3 * steps / len(steps) - 1
+        beats = beats * (0.1 * gain + 0.15 * own_gain).exp() + 0.02 * drift * ramp
         return torch.cat([beats.flatten(), rhythm + self.jitter * torch.randn_like(rhythm), rest])
 
 

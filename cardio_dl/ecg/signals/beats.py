@@ -93,11 +93,8 @@ def typical_beats(rows: np.ndarray, beats: np.ndarray) -> np.ndarray:
         clear = (times >= start + LABEL_SAMPLES) & (times < start + PANEL_SAMPLES - _EDGE)
         if not clear.any():
             raise Rejected("One column of leads holds no heartbeat.")
-        near = clear.any(axis=1)
-        ordered = np.sort(np.where(clear[near], cut[:, near], np.inf), axis=1)
-        count = clear.sum(axis=0)
-        seen = np.flatnonzero(count)
-        median = (ordered[:, (count[seen] - 1) // 2, seen] + ordered[:, count[seen] // 2, seen]) / 2
+        seen = np.flatnonzero(clear.any(axis=0))
+        median = np.nanmedian(np.where(clear, cut, np.nan)[..., seen], axis=1)
         typical += [np.interp(np.arange(BEFORE + AFTER), seen, lead) for lead in median]
     stacked = np.array(typical, np.float32)
     onset, _ = qrs_bounds(stacked)

@@ -14,7 +14,7 @@ from cardio_dl.core.network import softmax
 from cardio_dl.core.parallel import parallel_map
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.core.storage import read_json, write_json
-from cardio_dl.ecg.datasets.cached import read_rows, readable
+from cardio_dl.ecg.datasets.cached import read_rows, read_thumbnail, readable
 from cardio_dl.ecg.digitiser.digitise import digitise
 from cardio_dl.ecg.digitiser.layout import LEADS
 from cardio_dl.ecg.reading import Reading
@@ -59,7 +59,7 @@ def _ordinary(values: np.ndarray, normal: np.ndarray) -> np.ndarray:
 
 @dataclass(kw_only=True)
 class EcgTraces(NetworkPipeline):
-    """`use` names who judges: the `head`, the `network`, or `both`, averaged.
+    """`use` names the classifier: the `head`, the `network`, or `both`, averaged.
 
     Features are standardised, and those of rhythm multiplied by `rhythm_weight`, since they are
     few. With `image`, a twin network's embedding of the picture joins them.
@@ -89,8 +89,10 @@ class EcgTraces(NetworkPipeline):
         # Beside a head, which gives the inner score, the network learns from every sheet.
         share = self.training["datamodule"]["validation"] if self.use == "network" else 0
         if self.image:
-            self.image, _ = workspace.fitted(self.image, cohort)
-            embeddings = parallel_map(self.image.embed_file, [sample.path for sample in known])
+            self.image = twin = workspace.fitted(self.image, cohort)[0]
+            embeddings = parallel_map(
+                lambda sample: twin.embed(read_thumbnail(sample.path, *twin.size)), known.samples
+            )
             # The embedding knows the labels that it learned, so only the twin's own validation
             # sheets can score what is built on it.
             vectors = np.hstack([vectors, [*embeddings]])
@@ -125,7 +127,9 @@ class EcgTraces(NetworkPipeline):
         sheet = digitise(read_sheet(sample.path))
         summary = Summary.of(sheet.rows)
         features = summary.features()
-        embedding = self.image.embed(sheet) if self.image else np.empty(0)
+        embedding = (
+            self.image.embed(sheet.thumbnail(*self.image.size)) if self.image else np.empty(0)
+        )
         probabilities = self._probabilities(summary.typical, np.r_[[*features.values()], embedding])
         return Prediction(
             dict(zip(self.classes, probabilities.tolist())),
@@ -136,11 +140,8 @@ class EcgTraces(NetworkPipeline):
     def _probabilities(self, typical: np.ndarray, vector: np.ndarray) -> np.ndarray:
         scaled, votes = self.standard(vector), []
         if self.use != "head":
-            votes.append(
-                softmax(self.graphs["beats"](_network_input(typical, scaled)[None]).astype(float))[
-                    0
-                ]
-            )
+            logits = self.graphs["beats"](_network_input(typical, scaled)[None])[0]
+            votes.append(softmax(logits.astype(float)))
         if self.use != "network":
             order = [self.fitted_head.classes.index(name) for name in self.classes]
             votes.append(self.fitted_head.probabilities(scaled[None])[0, order])

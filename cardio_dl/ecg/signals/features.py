@@ -137,15 +137,11 @@ def morphology_features(typical: np.ndarray, rate: float) -> dict[str, float]:
     for wave in ("st_60ms", "st_t_mean"):
         add(f"{wave}_share", LEADS, np.arcsinh(waves[wave] / height / 0.1))
     for half, leads in _HALVES.items():
-        features |= {
-            f"{half}.voltage": float(np.log(height[leads].mean())),
-            f"{half}.st_shift": float(
-                np.log(np.abs(waves["st_60ms"] / height)[leads].mean() + 0.02)
-            ),
-            f"{half}.qrs_t_cosine": float(
-                _cosine(waves["qrs_mean"][leads], waves["st_t_mean"][leads])
-            ),
-        }
+        st_shift = np.abs(waves["st_60ms"] / height)[leads].mean()
+        qrs, t_wave = waves["qrs_mean"][leads], waves["st_t_mean"][leads]
+        features[f"{half}.voltage"] = float(np.log(height[leads].mean()))
+        features[f"{half}.st_shift"] = float(np.log(st_shift + 0.02))
+        features[f"{half}.qrs_t_cosine"] = float(_cosine(qrs, t_wave))
     return features | _whole_beat(typical, rate, bounds, waves)
 
 

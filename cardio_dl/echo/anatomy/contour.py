@@ -31,18 +31,15 @@ class Wall:
 
 def lengths(line: np.ndarray) -> np.ndarray:
     """The arc length at each point of lines (..., points, 2)."""
-    steps, along = line[..., 1:, :] - line[..., :-1, :], np.zeros(line.shape[:-1])
-    np.hypot(steps[..., 0], steps[..., 1]).cumsum(-1, out=along[..., 1:])
-    return along
+    steps = np.diff(line, axis=-2, prepend=line[..., :1, :])
+    return np.hypot(steps[..., 0], steps[..., 1]).cumsum(-1, float)
 
 
 def smoothed(values: np.ndarray, sigma: float) -> np.ndarray:
     """A Gaussian along the first axis. Point reflection keeps the ends where they are."""
     radius = min(int(3 * sigma + 0.5), len(values) - 1)
     flat = values.reshape(len(values), -1).astype(float)
-    padded = np.concatenate(
-        [2 * flat[0] - flat[radius:0:-1], flat, 2 * flat[-1] - flat[-2 : -radius - 2 : -1]]
-    )
+    padded = np.pad(flat, ((radius, radius), (0, 0)), "reflect", reflect_type="odd")
     blurred = cv2.GaussianBlur(padded, (1, 2 * radius + 1), sigmaX=0, sigmaY=sigma)
     return blurred[radius : radius + len(values)].reshape(values.shape)
 
@@ -59,21 +56,22 @@ def sample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
     return cv2.remap(image, points.astype(np.float32, "C"), None, cv2.INTER_LINEAR)
 
 
-def respaced(border: np.ndarray, *companions: np.ndarray) -> list[np.ndarray]:
-    """A border of any length, and lines that run beside it, at the POINTS standard places.
+def respaced(inner: np.ndarray, outer: np.ndarray) -> Wall:
+    """Two borders with any number of points, at the POINTS standard places.
 
-    The apex is where the border is farthest from the middle of its ends. A soft maximum keeps it
+    The apex is where `inner` is farthest from the middle of its ends. A soft maximum keeps it
     from jumping along a flat top.
     """
-    along = lengths(border)
-    reach = np.linalg.norm(border - (border[0] + border[-1]) / 2, axis=1)
+    along = lengths(inner)
+    reach = np.linalg.norm(inner - (inner[0] + inner[-1]) / 2, axis=1)
     weights = np.exp((reach / reach.max() - 1) / 0.03) * np.gradient(along)
     apex = np.average(along, weights=weights)
     places = np.interp(np.arange(POINTS), [0, APEX, POINTS - 1], [0, apex, along[-1]])
-    return [_at(places, along, line) for line in (border, *companions)]
+    return Wall(interpolated(places, along, inner), interpolated(places, along, outer))
 
 
-def _at(places: np.ndarray, known: np.ndarray, line: np.ndarray) -> np.ndarray:
+def interpolated(places: np.ndarray, known: np.ndarray, line: np.ndarray) -> np.ndarray:
+    """`np.interp` of each column of `line`, whose rows lie at the places `known`."""
     return np.array([np.interp(places, known, column) for column in line.T]).T
 
 
@@ -85,14 +83,13 @@ def trace_wall(mask: np.ndarray) -> Wall | None:
     mask = without_islands(mask.astype(np.float32))
     if (area := np.count_nonzero(mask > 0.5)) < 30:
         return None
-    hull = cv2.convexHull(np.vstack(_pieces(mask)))
+    hull = cv2.convexHull(cv2.findNonZero((mask > 0.5).view(np.uint8)))
     moments = cv2.moments(hull)
     if not moments["m00"]:
         return None
     centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
     radii = np.arange(0, np.linalg.norm(hull.reshape(-1, 2) - centre, axis=1).max() + 2, 0.7)
-    x, y = (np.float32(at + way[:, None] * radii) for at, way in zip(centre, _DIRECTIONS.T))
-    rays = cv2.remap(mask, x, y, cv2.INTER_LINEAR) > 0.5
+    rays = sample(mask, centre + _DIRECTIONS[:, None] * radii[:, None]) > 0.5
     hit = _between_the_ends(np.flatnonzero(rays.any(1)))
     if hit is None or rays[:, 0].any():
         return None
@@ -108,28 +105,22 @@ def trace_wall(mask: np.ndarray) -> Wall | None:
     radius = np.interp(span, hit, crossings @ radii / crossings.sum(1))
     rough = centre + _DIRECTIONS[span % _RAYS] * radius[:, None]
     along = lengths(rough)
-    middle = smoothed(_at(np.linspace(0, along[-1], POINTS), along, rough), 1.5)
-    borders = _borders(mask, middle, thickness=area / (along[-1] * cover))
-    return borders and Wall(*borders)
+    middle = smoothed(interpolated(np.linspace(0, along[-1], POINTS), along, rough), 1.5)
+    return _borders(mask, middle, thickness=area / (along[-1] * cover))
 
 
 def without_islands(mask: np.ndarray) -> np.ndarray:
     """Keep the largest piece, and sizeable ones that come near it."""
-    if len(_pieces(mask)) <= 1:
-        return mask
     _, labels, stats, _ = cv2.connectedComponentsWithStats((mask > 0.5).view(np.uint8))
     areas = stats[1:, cv2.CC_STAT_AREA]
+    if len(areas) <= 1:
+        return mask
     largest = 1 + areas.argmax()
     distance = cv2.distanceTransform((labels != largest).view(np.uint8), cv2.DIST_L2, 3)
     reach = 0.35 * stats[largest, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max()
     sizeable = 1 + np.flatnonzero(areas > 0.1 * areas.max())
     kept = [piece for piece in sizeable if distance[labels == piece].min() < reach]
     return mask * np.isin(labels, np.r_[0, kept])
-
-
-def _pieces(mask: np.ndarray) -> list[np.ndarray]:
-    """The outline of each piece of wall, and of each hole in one."""
-    return cv2.findContours((mask > 0.5).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
 
 
 def _between_the_ends(hit: np.ndarray) -> np.ndarray | None:
@@ -145,9 +136,7 @@ def _between_the_ends(hit: np.ndarray) -> np.ndarray | None:
     return np.concatenate([hit[first:], hit[:first] + _RAYS])
 
 
-def _borders(
-    mask: np.ndarray, middle: np.ndarray, thickness: float
-) -> tuple[np.ndarray, np.ndarray] | None:
+def _borders(mask: np.ndarray, middle: np.ndarray, thickness: float) -> Wall | None:
     """Measure across the wall from a rough mid-line, and along it past the line's two ends."""
     # Rays meet an end at a slant, so the line is trusted only a little way short of one.
     margin = min(math.ceil(0.8 * thickness * POINTS / lengths(middle)[-1]), POINTS // 8)
@@ -162,14 +151,13 @@ def _borders(
         return None
     shifts = profiles[solid] @ across / profiles[solid].sum(1)
     found = np.column_stack([middle[solid] + outward[solid] * shifts[:, None], widths[solid]])
-    bridged = _at(np.arange(solid[0], solid[-1] + 1), solid, found)
+    bridged = interpolated(np.arange(solid[0], solid[-1] + 1), solid, found)
     middle = smoothed(bridged[:, :2], 1.0)
     half = normals(middle) * smoothed(bridged[:, 2:], 1.5) / 2
     start, end = (_tip(mask, line, thickness) for line in (middle, middle[::-1]))
     middle = np.vstack([start, middle, end])
     half = np.vstack([half[0], half, half[-1]])
-    inner, outer = respaced(middle - half, middle + half)
-    return inner, outer
+    return respaced(middle - half, middle + half)
 
 
 def _tip(mask: np.ndarray, line: np.ndarray, thickness: float) -> np.ndarray:
@@ -182,7 +170,7 @@ def _tip(mask: np.ndarray, line: np.ndarray, thickness: float) -> np.ndarray:
 
 
 def _firm(probability: np.ndarray) -> np.ndarray:
-    """Steeper about one half, so that a sum of chances measures a length."""
+    """Steeper about one half, so that a sum of probabilities measures a length."""
     return np.clip(2 * probability - 0.5, 0, 1)
 
 

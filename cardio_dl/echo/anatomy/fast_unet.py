@@ -6,17 +6,13 @@ from itertools import pairwise
 import torch
 from torch import nn
 from torch.nn import functional
-
-
-def _layer(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Module:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+from torchvision.ops import Conv2dNormActivation as Layer
 
 
 class _Residual(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.layer = _layer(width, width)
+        self.layer = Layer(width, width)
 
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
         return maps + self.layer(maps)
@@ -33,14 +29,14 @@ class FastUNet(nn.Module):
         super().__init__()
         self.widths = list(widths)
         self.stem = nn.Sequential(
-            nn.PixelUnshuffle(2), _layer(4, 16), _layer(16, widths[0], 2), _Residual(widths[0])
+            nn.PixelUnshuffle(2), Layer(4, 16), Layer(16, widths[0], 3, 2), _Residual(widths[0])
         )
         self.down = nn.ModuleList(
-            nn.Sequential(_layer(fine, coarse, 2), _Residual(coarse), _Residual(coarse))
+            nn.Sequential(Layer(fine, coarse, 3, 2), _Residual(coarse), _Residual(coarse))
             for fine, coarse in pairwise(widths)
         )
-        self.narrow = nn.ModuleList(_layer(c, f, kernel=1) for f, c in pairwise(widths))
-        self.up = nn.ModuleList(_layer(width, width) for width in widths[:-1])
+        self.narrow = nn.ModuleList(Layer(c, f, 1) for f, c in pairwise(widths))
+        self.up = nn.ModuleList(Layer(width, width) for width in widths[:-1])
         self.head = nn.Sequential(nn.Conv2d(widths[0], 16, 3, padding=1), nn.PixelShuffle(4))
 
     @property

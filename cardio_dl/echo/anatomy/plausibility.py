@@ -25,9 +25,7 @@ def check_moving(frames: np.ndarray) -> None:
 
 def found_wall(walls: WallMaps) -> Wall:
     """The mean wall of some frames, in the scan's pixels, if most of them show one."""
-    traced = [
-        wall for probability in walls.maps if (wall := trace_wall(probability / np.float32(255)))
-    ]
+    traced = [wall for wall in map(trace_wall, walls.maps / np.float32(255)) if wall]
     if len(traced) <= len(walls.maps) / 2:
         raise Rejected(f"No left ventricle was found. {_APICAL_ONLY}")
     return Wall(*walls.in_scan(np.mean([(wall.inner, wall.outer) for wall in traced], 0)))
@@ -47,7 +45,7 @@ def apical_wall(walls: WallMaps, frames: np.ndarray) -> Wall:
     across, down = long_axis(wall.inner)
     length = np.hypot(across, down)
     doubts = {
-        "faint": walls.sureness < FAINT,
+        "faint": walls.confidence < FAINT,
         "not under the tip of a sector": taper > 0.7,
         "unsteady": walls.maps.min(0).sum() < 0.2 * walls.maps.max(0).sum(),
         "slanted": np.degrees(np.arctan2(abs(across), -down)) > 27,
@@ -61,7 +59,7 @@ def apical_wall(walls: WallMaps, frames: np.ndarray) -> Wall:
 
 def check_unmirrored(walls: WallMaps, mirrored: WallMaps) -> None:
     """`mirrored` are the walls found with the scan flipped left to right."""
-    if mirrored.sureness > max(FAINT, walls.sureness + 0.03):
+    if mirrored.confidence > max(FAINT, walls.confidence + 0.03):
         raise Rejected(
             "The clip seems to be mirrored. Flip it, so that the left ventricle is on the right."
         )

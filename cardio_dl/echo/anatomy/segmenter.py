@@ -11,7 +11,7 @@ import numpy as np
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.views import view_of
 from cardio_dl.core.cache import cached
-from cardio_dl.core.parallel import map_chunks, parallel_map
+from cardio_dl.core.parallel import parallel_map
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.core.storage import read_json, write_json
 from cardio_dl.echo.anatomy import framing
@@ -52,7 +52,7 @@ class Segmenter(NetworkPipeline):
 
     @property
     def identity(self) -> list[Any]:
-        """All that its maps depend on, for the keys of remembered results."""
+        """All that its maps depend on, for the keys of cached results."""
         return [self.graphs["network"].digest, self.inputs]
 
     def check(self, cohort: Cohort) -> None:
@@ -82,13 +82,10 @@ class Segmenter(NetworkPipeline):
 
     def walls(self, frames: np.ndarray, box: np.ndarray) -> WallMaps:
         """The wall within `box` in frames of a scan."""
-
-        def maps(chunk: range) -> list[np.ndarray]:
-            images = framing.crop(frames[chunk], box, self.inputs["size"]) * np.float32(1 / 255)
-            found = 0.5 + 0.5 * np.tanh(self.graphs["network"](images[:, None])[:, 0] / 2)
-            return [cv2.convertScaleAbs(without_islands(one), alpha=255) for one in found]
-
-        return WallMaps(np.stack(map_chunks(maps, len(frames))), box)
+        images = framing.crop(frames, box, self.inputs["size"]) * np.float32(1 / 255)
+        found = 0.5 + 0.5 * np.tanh(self.graphs["network"](images[:, None])[:, 0] / 2)
+        maps = [cv2.convertScaleAbs(without_islands(one), alpha=255) for one in found]
+        return WallMaps(np.stack(maps), box)
 
     def cycle_walls(self, sample: Sample) -> WallMaps:
         """The wall in the sample's cycle, or in every frame if it names none."""

@@ -32,14 +32,12 @@ class WallFrames:
     ) -> None:
         def paired(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
             scan, (drawn, masks) = read_scan(sample.path), drawn_masks(sample)
-            frames, walls = (
-                scan.frames[cycle_frames(sample, scan)[drawn]],
-                masks_in_scan(masks, scan),
-            )
+            frames = scan.frames[cycle_frames(sample, scan)[drawn]]
+            walls = masks_in_scan(masks, scan)
             box = framing.layout_box(scan) if keep_layout else framing.WHOLE_SCAN
-            return np.stack([frames, walls], 1), framing.box_around(
-                walls.max(0) > 127
-            ) if zoom else box
+            if zoom:
+                box = framing.box_around(walls.max(0) > 127)
+            return np.stack([frames, walls], 1), box
 
         self.size, self.unzoomed = size, _SHARE_UNZOOMED * zoom * training
         self.boxes: list[np.ndarray] = []
@@ -60,7 +58,5 @@ class WallFrames:
 
     def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         whole = self.unzoomed and torch.rand(()) < self.unzoomed
-        pair = framing.crop(
-            self.pairs[index], framing.WHOLE_SCAN if whole else self.boxes[index], self.size
-        )
-        return tuple(pair[:, None] * np.float32(1 / 255))
+        box = framing.WHOLE_SCAN if whole else self.boxes[index]
+        return tuple(framing.crop(self.pairs[index], box, self.size)[:, None] * np.float32(1 / 255))

@@ -24,7 +24,7 @@ class WallMaps:
         return box_map(self.box, self.maps.shape[-1])
 
     @property
-    def sureness(self) -> float:
+    def confidence(self) -> float:
         """The mean probability of what is taken for wall: 1 for a crisp mask."""
         probabilities = self.maps / np.float32(255)
         return float((probabilities**2).sum() / (probabilities.sum() + 1e-9))

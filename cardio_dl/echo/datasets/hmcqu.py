@@ -36,19 +36,13 @@ def load(root: Path, masks: bool = True) -> Cohort:
         for path in list_files(folder, (".avi", ".mp4", ".mat"))
     ]
     found = {plain(path.name): path for path in files}
-    samples: list[Sample] = []
-    without_videos = []
-    for view, workbook in workbooks.items():
-        recordings = list(_recordings(workbook, view, found, masks))
-        samples += recordings
-        if not recordings:
-            without_videos.append(view)
+    samples = [s for view, book in workbooks.items() for s in _recordings(book, view, found, masks)]
     if not samples:
         raise InputError(
             f"{root} has HMC-QU's labels but no videos. The Kaggle download leaves them out: ask "
             f"the dataset's authors for them, and put them in {root / 'HMC-QU' / 'A4C'} and A2C."
         )
-    for view in without_videos:
+    for view in workbooks.keys() - {sample.view for sample in samples}:
         log.warning("%s has no %s videos, so that view is left out.", root, view.name)
     return Cohort("hmcqu", tuple(samples), credit=CREDIT)
 

@@ -1,9 +1,9 @@
 """The Active Polynomials features, segment labels and folds that Degerli et al. published."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from scipy.io import loadmat
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.segments import SEGMENTS, View
@@ -29,8 +29,8 @@ def load(root: Path, folds: str = "both") -> Cohort:
     if root.absolute().name in ("APs_Features", "DataSplits"):
         root = root.parent if root.name else Path("..")
     paths = {v: root / "APs_Features" / f"features_{name}.mat" for v, name in _SUFFIXES.items()}
-    features = {view: _read(path, _matrix) for view, path in paths.items()}
-    labels = {v: _read(paths[v].with_name(f"GT_{n}.mat"), _matrix) for v, n in _SUFFIXES.items()}
+    features = {view: _read(path) for view, path in paths.items()}
+    labels = {v: _read(paths[v].with_name(f"GT_{n}.mat")) for v, n in _SUFFIXES.items()}
     patients = len(features[View.A4C])
     if {table.shape for table in (*features.values(), *labels.values())} != {(patients, 6)}:
         raise InputError(f"The tables in {root / 'APs_Features'} differ in size. {_REMEDY}")
@@ -58,25 +58,19 @@ def load(root: Path, folds: str = "both") -> Cohort:
     return Cohort("hmcqu_features", tuple(samples), credit=CREDIT)
 
 
-def _matrix(path: Path) -> np.ndarray:
-    from scipy.io import loadmat
-
-    with path.open("rb") as file:
-        return loadmat(file)[path.stem]
-
-
-def _read(path: Path, reader: Callable[[Path], np.ndarray]) -> np.ndarray:
+def _read(path: Path) -> np.ndarray:
     if not path.is_file():
         raise InputError(f"{path} is missing. {_REMEDY}")
     try:
-        return np.asarray(reader(path), float)
+        values = loadmat(path)[path.stem] if path.suffix == ".mat" else np.load(path)
+        return np.asarray(values, float)
     except Exception as error:  # SciPy has several kinds of error for a damaged file.
         raise InputError(f"{path} cannot be read ({error}). {_REMEDY}") from error
 
 
 def _folds(path: Path, rows: np.ndarray) -> list[int]:
     """Each row's test fold. The split files name no patients, so rows are matched by value."""
-    tested = _read(path, np.load)
+    tested = _read(path)
     if tested.ndim == 3 and tested.shape[2] == rows.shape[1]:
         in_fold = np.isclose(rows[:, None, None], tested).all(-1).any(-1)
         if (in_fold.sum(1) == 1).all():

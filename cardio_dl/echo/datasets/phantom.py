@@ -2,27 +2,23 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
+import openpyxl
+from scipy.io import savemat
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.segments import SEGMENTS, Segment
 from cardio_dl.core.config import code_digest
+from cardio_dl.core.ranges import check_range
 from cardio_dl.core.storage import build_once, digest, read_json, write_json
-from cardio_dl.echo.datasets import hmcqu
-from cardio_dl.errors import InputError
-
-if TYPE_CHECKING:
-    from cardio_dl.echo.datasets.phantom_heart import Heart
+from cardio_dl.echo.datasets import hmcqu, phantom_picture
+from cardio_dl.echo.datasets.phantom_heart import Heart
+from cardio_dl.io.video_writer import write_video
 
 # Anterior, inferior and lateral infarcts: the segments always weak, and those sometimes weak.
 _INFARCTS = (((7, 13, 14, 15, 16), (1, 9)), ((3, 4, 9, 10), (14, 15)), ((6, 12), (1, 16)))
-_RANGES = {
-    "patients": (1, 9999),
-    "seed": (0, 9999),
-    "height": (64, 1024),
-    "fps": (10, 100),
-    "beats": (1, 10),
-}
 
 
 def load(
@@ -34,32 +30,24 @@ def load(
     beats: float = 2.0,
 ) -> Cohort:
     """Every second patient has an infarct. Each has an A4C and an A2C recording, with masks."""
-    settings = {"patients": patients, "seed": seed, "height": height, "fps": fps, "beats": beats}
-    for name, (low, high) in _RANGES.items():
-        kind = "number" if name == "beats" else "whole number"
-        value = settings[name]
-        if (
-            not isinstance(value, int | float if name == "beats" else int)
-            or not low <= value <= high
-        ):
-            raise InputError(f"data.{name}={value} must be a {kind} from {low} to {high}.")
+    check_range("data.patients", patients, 1, 9999)
+    check_range("data.seed", seed, 0, 9999)
+    check_range("data.height", height, 64, 1024)
+    check_range("data.fps", fps, 10, 100)
+    check_range("data.beats", beats, 1, 10, whole=False)
     folder = build_once(
-        root / f"phantom-{digest([code_digest(), settings])}",
+        root / f"phantom-{digest([code_digest(), patients, seed, height, fps, beats])}",
         lambda draft: _write(draft, patients, seed, height=height // 2 * 2, fps=fps, beats=beats),
     )
     return replace(hmcqu.load(folder), name="phantom", credit="Simulated.", simulated=True)
 
 
-def truth(sample: Sample) -> "Heart":
+def truth(sample: Sample) -> Heart:
     """The known motion behind one of the phantom's samples."""
-    from cardio_dl.echo.datasets.phantom_heart import Heart
-
     return Heart(**read_json(sample.path.parents[2] / "truth.json")[sample.id])
 
 
 def _weak(seed: int, number: int) -> dict[str, float]:
-    import numpy as np
-
     if number % 2 == 0:
         return {}
     random = np.random.default_rng([seed, number])
@@ -69,13 +57,6 @@ def _weak(seed: int, number: int) -> dict[str, float]:
 
 
 def _write(folder: Path, patients: int, seed: int, **recording: Any) -> None:
-    import openpyxl
-    from scipy.io import savemat
-
-    from cardio_dl.echo.datasets import phantom_picture
-    from cardio_dl.echo.datasets.phantom_heart import Heart
-    from cardio_dl.io.video_writer import write_video
-
     (folder / hmcqu.MASK_FOLDER).mkdir(parents=True)
     hearts = {}
     for view, segments in SEGMENTS.items():

@@ -11,8 +11,10 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from scipy.interpolate import RBFInterpolator
 
 from cardio_dl.cohorts.segments import SEGMENTS, View
+from cardio_dl.echo.anatomy.contour import interpolated, lengths
 
 # Steps of equal end-diastolic length along each side of the endocardium.
 STEPS = 28
@@ -98,9 +100,9 @@ class Heart:
         sides = []
         for half_width in (-self.draw("left", 0.2, 0.26), self.draw("right", 0.25, 0.31)):
             x, y = half_width * np.sin(angle) ** 0.9, (1 - np.cos(angle)) / (1 - np.cos(angle[-1]))
-            arc = np.r_[0, np.hypot(np.diff(x), np.diff(y)).cumsum()]
-            even = np.linspace(0, arc[-1], STEPS + 1)
-            sides.append(np.c_[np.interp(even, arc, x), np.interp(even, arc, y)])
+            side = np.c_[x, y]
+            arc = lengths(side)
+            sides.append(interpolated(np.linspace(0, arc[-1], STEPS + 1), arc, side))
         inner = np.r_[sides[0][:0:-1], sides[1]]
         return inner, inner + self.draw("wall", 0.1, 0.125) * _outward(inner)
 
@@ -147,7 +149,7 @@ class Heart:
         rows, columns = 48, 64
         y, x = np.mgrid[:rows, :columns] + 0.5
         grid = np.c_[x.ravel() * self.width / columns, y.ravel() * self.height / rows] - 0.5
-        coarse = _spline(after / self.height, before - after, grid / self.height)
+        coarse = RBFInterpolator(after, before - after, kernel="thin_plate_spline")(grid)
         coarse = coarse.reshape(rows, columns, 2).astype(np.float32)
         return cv2.resize(coarse, (self.width, self.height), interpolation=cv2.INTER_CUBIC)
 
@@ -176,25 +178,10 @@ class Heart:
     @cached_property
     def strain(self) -> dict[str, np.ndarray]:
         """`Segment.key` to mid-wall longitudinal strain, (L - L_ED) / L_ED, for each frame."""
-        lengths = {
-            key: np.linalg.norm(np.diff(self.midwall[:, span], axis=1), axis=2).sum(axis=1)
-            for key, span in self.spans.items()
-        }
-        return {key: length / length[self.end_diastole] - 1 for key, length in lengths.items()}
+        own = {key: lengths(self.midwall[:, span])[:, -1] for key, span in self.spans.items()}
+        return {key: length / length[self.end_diastole] - 1 for key, length in own.items()}
 
 
 def _outward(line: np.ndarray) -> np.ndarray:
     tangent = np.gradient(line, axis=0)
     return tangent[:, ::-1] * [1, -1] / np.linalg.norm(tangent, axis=1, keepdims=True)
-
-
-def _spline(knots: np.ndarray, values: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """The thin-plate spline through `values` at `knots`, evaluated at `points`."""
-
-    def basis(at: np.ndarray) -> np.ndarray:
-        squared = (at[:, :1] - knots[:, 0]) ** 2 + (at[:, 1:] - knots[:, 1]) ** 2
-        return np.c_[squared * np.log(squared + 1e-12), np.ones(len(at)), at]
-
-    system = basis(knots)
-    system = np.r_[system, np.c_[system[:, -3:].T, np.zeros((3, 3))]]
-    return basis(points) @ np.linalg.solve(system, np.r_[values, np.zeros((3, 2))])

@@ -91,9 +91,9 @@ class MiDetector(Pipeline):
         found = [
             self.features.predict(replace(r, view=v)) for r, v in zip(sample.recordings, views)
         ]
-        return self.judge(found)
+        return self.classify(found)
 
-    def judge(self, found: list[Prediction]) -> Prediction:
+    def classify(self, found: list[Prediction]) -> Prediction:
         probability = max(
             mi_probability(self.heads[name], self.vector([found[i] for i in places])[None])[0]
             for name, places in self.reads.items()

@@ -21,7 +21,7 @@ from cardio_dl.heads.head import Head
 class MiSegments(MiDetector):
     """The segment head is shared by all segments, so each recording gives it six examples.
 
-    It sees the measurements of a segment and its neighbours, as deviations from what is usual in
+    It sees the measurements of a segment and its neighbours, as deviations from the mean in
     those places, and those of the whole ventricle. The patient's head sees the latter, and the
     worst segment's log-odds. Without segment labels there is no segment head.
     """
@@ -34,14 +34,14 @@ class MiSegments(MiDetector):
     def __post_init__(self) -> None:
         super().__post_init__()
         # A segment measurement's mean and deviation over the training patients.
-        self.usual: dict[str, list[float]] = {}
+        self.moments: dict[str, list[float]] = {}
         self.segments: Head | None = None
 
     def fit_heads(self, measured: list[Measured], groups: list[str], seed: int) -> None:
         for place, view in enumerate(VIEWS[self.view]):
             for name in np.ravel(self._names(view)).tolist():
                 values = [found[place].measurements[name] for _, found in measured]
-                self.usual[name] = [float(np.mean(values)), float(np.std(values)) or 1.0]
+                self.moments[name] = [float(np.mean(values)), float(np.std(values)) or 1.0]
         examples = {
             (id(one), segment.key): (
                 row,
@@ -55,7 +55,7 @@ class MiSegments(MiDetector):
         }
         if len({label for _, label, _ in examples.values()}) == 2:
             self.segments = fit_head(self.segment_head, *zip(*examples.values()), MI_CLASSES, seed)
-            # The patient's head learns from what the segment head says of patients new to it.
+            # The patient's head learns from the segment head's out-of-fold probabilities.
             unseen = {k: p[0] for k, p in zip(examples, self.segments.out_of_fold) if p[0] >= 0}
             measured = [(s, [self._with_segments(f, unseen) for f in own]) for s, own in measured]
         super().fit_heads(measured, groups, seed)
@@ -70,7 +70,7 @@ class MiSegments(MiDetector):
         """(6, regional)."""
         names = self._names(self._view_of(one))
         values = np.array([[one.measurements[name] for name in row] for row in names])
-        usual = np.array([[self.usual[name] for name in row] for row in names])
+        usual = np.array([[self.moments[name] for name in row] for row in names])
         return (values - usual[..., 0]) / usual[..., 1]
 
     def _ventricle(self, one: Prediction) -> np.ndarray:
@@ -89,8 +89,8 @@ class MiSegments(MiDetector):
         found = zip(
             SEGMENTS[self._view_of(one)], mi_probability(self.segments, self._segment_rows(one))
         )
-        judged = {f"mi_{s.key}": float(given.get((id(one), s.key), p)) for s, p in found}
-        return replace(one, measurements=judged | one.measurements)
+        predicted = {f"mi_{s.key}": float(given.get((id(one), s.key), p)) for s, p in found}
+        return replace(one, measurements=predicted | one.measurements)
 
     def vector(self, found: Sequence[Prediction]) -> np.ndarray:
         parts = [self._ventricle(one) for one in found]
@@ -99,17 +99,17 @@ class MiSegments(MiDetector):
             parts.append(np.log([(worst + 1e-3) / (1 - worst + 1e-3)]))
         return np.concatenate(parts)
 
-    def judge(self, found: list[Prediction]) -> Prediction:
-        return super().judge([self._with_segments(one, {}) for one in found])
+    def classify(self, found: list[Prediction]) -> Prediction:
+        return super().classify([self._with_segments(one, {}) for one in found])
 
     def save(self, folder: Path) -> None:
         super().save(folder)
-        write_json(folder / "usual.json", self.usual)
+        write_json(folder / "usual.json", self.moments)
         if self.segments:
             self.segments.save(folder / "head_segments")
 
     def load(self, folder: Path) -> None:
         super().load(folder)
-        self.usual = read_json(folder / "usual.json")
+        self.moments = read_json(folder / "usual.json")
         if (folder / "head_segments").exists():
             self.segments = Head.load(folder / "head_segments")

@@ -125,17 +125,10 @@ class ActivePolynomials(Pipeline):
 
 def _reference(sample: Sample, scan: Scan) -> dict[int, np.ndarray]:
     """The endocardium in each drawn mask that shows one, by the index of its frame."""
-
-    def borders() -> dict[str, np.ndarray]:
-        drawn, masks = drawn_masks(sample)
-        walls = zip(
-            cycle_frames(sample, scan)[drawn], map(trace_wall, masks_in_scan(masks, scan) / 255)
-        )
-        found = {frame: wall.inner for frame, wall in walls if wall}
-        return {"frames": np.array([*found]), "borders": np.array([*found.values()])}
-
-    arrays = cached(["drawn borders", sample.fingerprint()], borders)
-    return dict(zip(arrays["frames"].tolist(), arrays["borders"]))
+    drawn, masks = drawn_masks(sample)
+    walls = map(trace_wall, masks_in_scan(masks, scan) / 255)
+    frames = cycle_frames(sample, scan)[drawn].tolist()
+    return {frame: wall.inner for frame, wall in zip(frames, walls) if wall}
 
 
 def _typed_anchors(sample: Sample, scan: Scan) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The three anchors of Active Polynomials: finding them, and following them through a beat.
 
 Anchors are (3, 2) as x, y: the mitral hinge on the image's left, the apex, and the hinge on its
-right, all on the endocardium. Frames are those of a `sector.Scan`.
+right, all on the endocardium. Frames are those of a `Scan`.
 """
 
 from itertools import pairwise
@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 
 from cardio_dl.echo.anatomy.contour import APEX, normals, sample
-from cardio_dl.echo.motion.cycle import find_beats
 from cardio_dl.echo.motion.kinematics import long_axis
 from cardio_dl.errors import Rejected
 
@@ -18,8 +17,6 @@ from cardio_dl.errors import Rejected
 # middle of the base (x, y), half the base (x, y), and the apex (x, y). Then each side's bulge.
 _USUAL = np.array([0.56, 0.64, 0.14, 0.0, 0.48, 0.15, -0.2, 0.15])
 _SPREAD = np.array([0.045, 0.08, 0.025, 0.018, 0.03, 0.03, 0.15, 0.12])
-# Time enough for a whole beat at any phase, and too little for much drift.
-_SEARCHED_SECONDS = 3
 
 
 def outline(anchors: np.ndarray, bulges: np.ndarray = _USUAL[6:], steps: int = APEX) -> np.ndarray:
@@ -118,18 +115,3 @@ def follow_anchors(frames: np.ndarray, anchors: np.ndarray) -> np.ndarray:
         flow = estimator.calc(before, after, None)
         path.append(path[-1] + np.median(sample(flow, path[-1][:, None] + patches), axis=1))
     return np.stack(path)
-
-
-def first_beat(
-    frames: np.ndarray, fps: float | None, anchors: np.ndarray
-) -> tuple[int, int, np.ndarray]:
-    """The first and last frame of the first whole beat, and the anchors at its start.
-
-    `anchors` are those of frame 0, which may lie anywhere in the cycle.
-    """
-    path = follow_anchors(frames[: round(_SEARCHED_SECONDS * (fps or 30)) + 1], anchors)
-    length = np.linalg.norm(long_axis(path), axis=-1)
-    beat = find_beats(length)[0]
-    # A beat that runs to the end of the clip may take in the start of the next.
-    last = beat.end_systole + int(length[beat.end_systole : beat.last + 1].argmax())
-    return beat.end_diastole, last, path[beat.end_diastole]

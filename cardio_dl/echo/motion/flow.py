@@ -5,7 +5,6 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from cardio_dl.core.parallel import map_chunks
 from cardio_dl.echo.anatomy.contour import POINTS, Wall, sample
 from cardio_dl.echo.anatomy.framing import box_map, crop
 from cardio_dl.echo.motion.cycle import Beat
@@ -43,20 +42,16 @@ class Tracker:
     """The motion in `box` of a scan's `frames`. Points go in and come out in the scan's pixels."""
 
     def __init__(self, frames: np.ndarray, box: np.ndarray) -> None:
-        self.frames, self._box, self._to_scan = frames, box, box_map(box, _SIZE)
-        self._flows = map_chunks(self._flows_of, len(frames) - 1)
-
-    def _crop(self, frame: int) -> np.ndarray:
-        doubled = crop(self.frames[frame][None], self._box, 2 * _SIZE)[0]
-        return cv2.resize(doubled, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA)
-
-    def _flows_of(self, steps: range) -> list[np.ndarray]:
+        self.frames, self._to_scan = frames, box_map(box, _SIZE)
+        self._crops = [
+            cv2.resize(doubled, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA)
+            for doubled in crop(frames, box, 2 * _SIZE)
+        ]
         search = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         search.setFinestScale(0)
         search.setGradientDescentIterations(12)
         search.setVariationalRefinementIterations(0)
-        crops = map(self._crop, range(steps.start, steps.stop + 1))
-        return [search.calc(now, then, None) for now, then in pairwise(crops)]
+        self._flows = [search.calc(now, then, None) for now, then in pairwise(self._crops)]
 
     def _layers(self, wall: Wall) -> np.ndarray:
         """Points across the wall, (POINTS, layers, 2), in the crop's pixels."""
@@ -83,7 +78,7 @@ class Tracker:
 
     def likeness(self, frame: int) -> float:
         """Larger the more that a frame looks like the last one."""
-        return -cv2.norm(self._crop(frame), self._crop(-1), cv2.NORM_L1)
+        return -cv2.norm(self._crops[frame], self._crops[-1], cv2.NORM_L1)
 
     def follow(self, wall: Wall, beat: Beat) -> tuple[np.ndarray, float]:
         """The tissue that starts `beat` in `wall`, (steps + 1, POINTS, 2), and its drift.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cardio_dl.cohorts.segments import View
-from cardio_dl.echo.anatomy.contour import SPANS, lengths, trace_wall
+from cardio_dl.echo.anatomy.contour import POINTS, SPANS, interpolated, lengths, trace_wall
 from cardio_dl.errors import Rejected
 
 # Both papers average over a few evenly spaced points of a segment: (6 segments, 5 points).
@@ -43,10 +43,8 @@ def inner_borders(masks: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
             f"The wall was found in only {len(found)} of {len(walls)} frames. "
             "Is this an apical view, with the apex on top?"
         )
-    borders = np.stack(list(found.values()))
-    columns = borders.reshape(len(found), -1).T
-    filled = [np.interp(np.arange(len(walls)), list(found), column) for column in columns]
-    return np.stack(filled, -1).reshape(len(walls), *borders.shape[1:])
+    rows = np.reshape([*found.values()], (len(found), -1))
+    return interpolated(np.arange(len(walls)), np.array([*found]), rows).reshape(-1, POINTS, 2)
 
 
 def long_axis(border: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 In each frame, two ridge polynomials are laid along the middle of the wall, a Chan-Vese contour
 grows inside them, and a quartic is fitted to each side of that contour. Frames are those of a
-`sector.Scan`. Lines are (POINTS, 2) as x, y, and offsets are in ventricle lengths.
+`Scan`. Lines are (POINTS, 2) as x, y, and offsets are in ventricle lengths.
 """
 
 from dataclasses import dataclass
@@ -30,11 +30,10 @@ _START, _NEAREST = 0.14, 0.04
 
 @dataclass(frozen=True)
 class Stages:
-    """The anchors, (frames, 3, 2), and the lines of each stage, (frames, POINTS, 2)."""
+    """The anchors, (frames, 3, 2), and the ridges and final borders, (frames, POINTS, 2)."""
 
     anchors: np.ndarray
     ridges: np.ndarray
-    contours: np.ndarray
     borders: np.ndarray
 
 
@@ -46,8 +45,8 @@ def trace(frames: np.ndarray, anchors: np.ndarray) -> Stages:
     length = float(np.linalg.norm(long_axis(anchors)))
     soft = np.stack([cv2.GaussianBlur(frame, (0, 0), 1.5) for frame in frames]).astype(np.float32)
     ridges = ridge_polynomials(soft, path, length)
-    contours = np.stack([constrained_contour(f, ridge, length) for f, ridge in zip(soft, ridges)])
-    return Stages(path, ridges, contours, np.stack([quartics(line) for line in contours]))
+    contours = (constrained_contour(frame, ridge, length) for frame, ridge in zip(soft, ridges))
+    return Stages(path, ridges, np.stack([quartics(line) for line in contours]))
 
 
 def ridge_polynomials(frames: np.ndarray, anchors: np.ndarray, length: float) -> np.ndarray:

@@ -52,14 +52,14 @@ class Tracking(Pipeline):
     def _tracked(self, scan: Scan) -> dict[str, Any]:
         """The measurements, and the curves of a report."""
         plausibility.check_moving(scan.frames)
-        glance = self._glance(scan)
-        if glance.sureness < plausibility.FAINT:
+        walls = self._sampled_walls(scan)
+        if walls.confidence < plausibility.FAINT:
             mirrored = replace(scan, frames=scan.frames[..., ::-1].copy())
-            plausibility.check_unmirrored(glance, self._glance(mirrored))
-        wall, near = plausibility.apical_wall(glance, scan.frames), glance.around()
+            plausibility.check_unmirrored(walls, self._sampled_walls(mirrored))
+        wall, near = plausibility.apical_wall(walls, scan.frames), walls.around()
         tracker = Tracker(scan.frames, near + near[2] * np.array([-0.02, 0, 0.06]))
-        size, beats = self._beats(tracker, wall, glance.box)
-        tracks = self._tracks(tracker, beats, glance.box)
+        size, beats = self._beats(tracker, wall, walls.box)
+        tracks = self._tracks(tracker, beats, walls.box)
         found = measures.mean_over_beats(tracks, scan.fps)
         plausibility.check_pumping(found["global_strain"], found["ejection_fraction"])
         # Counted from 1 in the file's own frames, as cohort tables count them.
@@ -67,7 +67,7 @@ class Tracking(Pipeline):
         found["end_systole"] = beats[0].end_systole * scan.step + 1
         return found | dict(zip(_CURVES, measures.curves(tracks, len(scan.frames))))
 
-    def _glance(self, scan: Scan) -> WallMaps:
+    def _sampled_walls(self, scan: Scan) -> WallMaps:
         """The wall in the first, middle and last frame."""
         spread = np.linspace(0, len(scan.frames) - 1, 3).astype(int)
         return self.wall.walls(scan.frames[spread], self.wall.locate(scan))
@@ -82,9 +82,8 @@ class Tracking(Pipeline):
         except Rejected:
             # Flow can miss a very quick filling. Outlines cost more, but they do not drift.
             maps = self.wall.walls(tracker.frames, box).maps
-            size = np.log(
-                kinematics.cavity_volume(kinematics.inner_borders(maps / np.float32(255)))
-            )
+            borders = kinematics.inner_borders(maps / np.float32(255))
+            size = np.log(kinematics.cavity_volume(borders))
             return size, find_beats(size, tracker.likeness)
 
     def _tracks(self, tracker: Tracker, beats: list[Beat], box: np.ndarray) -> list[measures.Track]:
