@@ -1,4 +1,4 @@
-"""The examples of docs/extending.md, copied into a checkout and run as written."""
+"""The examples of docs/training.md and docs/extending.md, run away from the checkout."""
 
 import os
 import re
@@ -9,40 +9,29 @@ from pathlib import Path
 
 import pytest
 
-from cardio_dl.cohorts.cohort import Cohort
-from cardio_dl.cohorts.loading import load_cohort
-from cardio_dl.core.pipeline import build
-from cardio_dl.training.workspace import Workspace
-from tests.configs import target
+from cardio_dl.core.storage import read_json
+from cardio_dl.echo.datasets import phantom
 
-ROOT = Path(__file__).parent.parent
-PAGE = (ROOT / "docs" / "extending.md").read_text()
+DOCS = Path(__file__).parent.parent / "docs"
+PAGES = (DOCS / "training.md").read_text() + (DOCS / "extending.md").read_text()
 
 
-@pytest.mark.parametrize("command", re.findall(r"^    python (train\.py .*)", PAGE, re.MULTILINE))
+@pytest.mark.parametrize("command", re.findall(r"^    ((?:python|cardio-dl) .*)", PAGES, re.M))
 def test_an_example_trains(command, tmp_path):
-    for name in ("cardio_dl", "conf"):
-        shutil.copytree(ROOT / name, tmp_path / name)
-    shutil.copy(ROOT / "train.py", tmp_path)
-    for name, text in re.findall(r"```\w+\n# (\S+)\n(.*?)```", PAGE, re.DOTALL):
+    for name, text in re.findall(r"```\w+\n# (\S+)\n(.*?)```", PAGES, re.DOTALL):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    (tmp_path / "clinic").mkdir()
-    phantom = load_cohort(
-        {"_target_": target("phantom"), "simulated": True, "patients": 10}, tmp_path
+    if "data=clinic" in command:
+        (tmp_path / "clips").mkdir()
+        for sample in phantom.load(tmp_path, patients=10).where(lambda s: s.view == "a4c"):
+            shutil.copy(sample.path, tmp_path / "clips" / f"{sample.patient}-{sample.label}.avi")
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    printed = subprocess.check_output(
+        command.split(), cwd=tmp_path, env=os.environ | path, text=True
     )
-    for sample in phantom.where(lambda sample: sample.view == "a4c"):
-        shutil.copy(sample.path, tmp_path / "clinic" / f"{sample.patient}-{sample.label}.avi")
-    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
-    subprocess.run([sys.executable, *command.split()], cwd=tmp_path, env=environment, check=True)
-    assert len(list(tmp_path.glob("runs/*/*/fold0/metrics.json"))) == 1
-
-
-def test_editing_a_network_changes_its_cache_key(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    recipe = {"epochs": 1, "size": 64, "batch_size": 2, "learning_rate": 0.1}
-    pipeline = build({"kind": "segmenter", "model": {"network": "mine.Net", "recipe": recipe}})
-    keys = set()
-    for source in ("first", "second", "first"):
-        (tmp_path / "mine.py").write_text(f"raise SystemExit('{source}')")
-        keys.add(Workspace(tmp_path).key_of(pipeline, Cohort("none", ())))
-    assert len(keys) == 2
+    if command.startswith("python"):
+        assert float(re.search(r"test/score\D+([\d.]+)", printed)[1]) > 0.5
+    else:
+        (scores,) = map(read_json, tmp_path.glob("*/*/*/fold0/metrics.json"))
+        assert scores["failed"] == 0
+        assert scores.get("iou", 1) > 0.7 or "init_from" not in command

@@ -83,7 +83,7 @@ class CohortDataModule(LightningDataModule):
     def _loader(self, examples: Any, sampler: Any = None, drop_last: bool = False) -> DataLoader:
         return DataLoader(
             examples,
-            self.batch_size,
+            batch_size=self.batch_size,
             # Outside training each process takes every example, so that none is padded in twice.
             sampler=sampler or DistributedSampler(examples, 1, 0, shuffle=False),
             num_workers=self.num_workers,
