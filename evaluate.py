@@ -1,4 +1,6 @@
+import sys
+
 from cardio_dl.cli.evaluate import main
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

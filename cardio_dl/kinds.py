@@ -14,5 +14,5 @@ KINDS = {
     "regurgitation_jet": "doppler",
     "regurgitation_texture": "doppler",
     "ecg_siamese": "ecg.siamese",
-    "ecg_traces": "ecg.signals",
+    "ecg_traces": "ecg",
 }

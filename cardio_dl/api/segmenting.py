@@ -2,7 +2,6 @@
 
 import io
 import os
-import zipfile
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -67,11 +66,5 @@ def _find(model: Model, pack: bool, path: Path) -> dict[str, Any]:
 
 
 def _packed(wall: np.ndarray) -> bytes:
-    """An .npz file. `np.savez_compressed` has one level of compression, which is far slower."""
-    content = io.BytesIO()
-    with (
-        zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-        archive.open("wall.npy", "w") as member,
-    ):
-        np.save(member, wall)
+    np.savez_compressed(content := io.BytesIO(), wall=wall)
     return content.getvalue()

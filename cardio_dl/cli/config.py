@@ -31,24 +31,16 @@ OmegaConf.register_new_resolver(
 )
 
 
-def launch(job: Callable[[Any], object], config_name: str, argv: Sequence[str] | None) -> None:
+def launch(job: Callable[[Any], object], config_name: str, argv: Sequence[str]) -> None:
     """Run `job(config)` under Hydra, once or as a sweep."""
     prepare_process(new_command=True)
     source_digest.cache_clear()
     sys.path.append(str(Path.cwd()))  # The installed command finds modules as train.py does.
-    arguments = [
-        one for typed in (sys.argv[1:] if argv is None else argv) for one in _overrides(typed)
-    ]
+    arguments = [one for typed in argv for one in _overrides(typed)]
     arguments.sort(key=lambda argument: argument not in ("-m", "--multirun"))
-
     # Hydra adds a line of its own to any Exception, so short errors leave as SystemExit.
-    task = hydra.main(str(CONF), config_name, version_base="1.3")(
-        lambda node: short_errors()(job)(node)
-    )
-    before, sys.argv = (
-        sys.argv,
-        [sys.argv[0], *(arguments or ["--help"] * (config_name == "train"))],
-    )
+    task = hydra.main(str(CONF), config_name, version_base="1.3")(lambda c: short_errors()(job)(c))
+    before, sys.argv = sys.argv, [sys.argv[0], *arguments]
     try:
         task()
     except (HydraException, errors.OmegaConfBaseException) as error:

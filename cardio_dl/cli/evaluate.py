@@ -1,7 +1,6 @@
 """`evaluate.py` and `cardio-dl evaluate`."""
 
 import re
-import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -13,38 +12,35 @@ from cardio_dl.cli import config
 from cardio_dl.cohorts.loading import load_cohort
 from cardio_dl.core.cache import caching
 from cardio_dl.core.model_folder import load_model
-from cardio_dl.errors import InputError, suggestion
+from cardio_dl.errors import InputError, check_range, check_read
 from cardio_dl.evaluation import tables
 from cardio_dl.evaluation.outcomes import patient_rows
 from cardio_dl.evaluation.results import Bootstrap, compare, ranked
 from cardio_dl.evaluation.runs import Experiment, find_experiments
 from cardio_dl.io.tables import write_csv
-from cardio_dl.report import loggers
+from cardio_dl.report import wandb_runs
 from cardio_dl.report.evaluation import write_report
 
 _SETTINGS = ("runs", "saved_model", "output", "draws", "seed", "data", "logger")
 
 
-def main(argv: Sequence[str] | None = None) -> None:
+def main(argv: Sequence[str]) -> None:
     # Hydra would take `model=` for a choice among the networks in conf/model.
-    typed = (
-        re.sub("^model=", "saved_model=", one) for one in (sys.argv[1:] if argv is None else argv)
-    )
-    config.launch(_job, "evaluate", list(typed))
+    config.launch(_job, "evaluate", [re.sub("^model=", "saved_model=", one) for one in argv])
 
 
 def _job(node: Any) -> None:
     settings = config.plain(node)
-    for key in settings.keys() - _SETTINGS:
-        raise InputError(f"Nothing reads {key}.{suggestion(key, _SETTINGS)}")
-    for name, low, high in (("draws", 100, 100_000), ("seed", 0, 2**32 - 1)):
-        if not isinstance(settings[name], int) or not low <= settings[name] <= high:
-            raise InputError(f"{name} must be a whole number from {low} to {high}.")
+    check_read(settings, _SETTINGS)
+    check_range("draws", settings["draws"], 100, 100_000)
+    check_range("seed", settings["seed"], 0, 2**32 - 1)
     output = Path(settings["output"]).expanduser()
     if output.is_file() or (output / "run.json").exists():
         raise InputError(f"output={output} is a file or a run's own folder. Name a new folder.")
 
-    loggers.check(settings["logger"])
+    if not (wandb := wandb_runs.mode(settings["logger"])) and "CSV" not in str(settings["logger"]):
+        raise InputError("Of the loggers, only logger=wandb takes evaluate's tables.")
+    wandb_runs.check_login(settings["logger"])
     bootstrap = Bootstrap(settings["draws"], settings["seed"])
     with results_in(output, REPORT) as folder:
         folder.require("summary.csv")
@@ -75,7 +71,8 @@ def _job(node: Any) -> None:
     unnamed = {"experiment": "model"} if settings["saved_model"] else {}
     summary = [row | unnamed for row in files["summary"]]
     pooled = {"summary": summary, "comparisons": files["comparisons"]}
-    loggers.log_comparison(settings["logger"], pooled, output)
+    if wandb:
+        wandb_runs.log_comparison(settings["logger"], pooled, output)
 
     for _, shown in tables.by_task(results, comparisons):
         print(*shown, sep="\n\n", end="\n\n")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cardio_dl import __version__
-from cardio_dl.cli.process import prepare_process
+from cardio_dl.cli.process import explained, prepare_process
 from cardio_dl.errors import InputError
 
 if TYPE_CHECKING:
@@ -79,12 +79,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         return _run(command, options)
-    except InputError as error:
-        print(f"cardio-dl: {error}", file=sys.stderr)
-        return 2
-    except OSError as error:
-        where = error.filename or options["out"]
-        print(f"cardio-dl: {where}: {error.strerror}. Fix that, and run again.", file=sys.stderr)
+    except (InputError, OSError) as error:
+        print(f"cardio-dl: {explained(error) or error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -71,9 +71,7 @@ def short_errors() -> Iterator[None]:
         yield
     except (KeyboardInterrupt, SystemExit) as stop:
         # Lightning answers Ctrl-C with a bare exit.
-        if not isinstance(stop, KeyboardInterrupt) and not isinstance(
-            stop.__context__, KeyboardInterrupt
-        ):
+        if KeyboardInterrupt not in (type(stop), type(stop.__context__)):
             raise
         print("Interrupted. The same command resumes.", file=sys.stderr)
         sys.exit(130)

@@ -64,6 +64,7 @@ class Run:
         named += ["fine-tuned"] * any(re.match(r"\+*init_from=(?!null)", one) for one in overrides)
         settings = digest([workspace.key_of(pipeline, cohort), split])[:8]
         gpu = workspace.device == "cuda" and sys.modules["torch"].cuda.get_device_name()
+        found = (one for name in _LIBRARIES.split() for one in metadata.distributions(name=name))
         description = {
             "format": 2,
             "experiment": experiment,
@@ -77,7 +78,7 @@ class Run:
             "folds": folds,
             "seed": config["seed"],
             "code": {"version": __version__, "digest": code_digest()},
-            "libraries": {"python": platform.python_version()} | _versions(),
+            "libraries": {"python": platform.python_version()} | {d.name: d.version for d in found},
             "device": f"{workspace.devices} x {gpu or workspace.device} ({platform.machine()})",
         }
         # The hash alone identifies the settings, however a command spelled them.
@@ -135,14 +136,6 @@ class Run:
         origin = " (simulated)" * self.description["simulated"]
         log.info("%s%s: %s", ", ".join(shown) or "Trained", origin, self.folder)
         return metrics["inner_score"]
-
-
-def _versions() -> dict[str, str]:
-    return {
-        one.name: one.version
-        for name in _LIBRARIES.split()
-        for one in metadata.distributions(name=name)
-    }
 
 
 def _link(source: str, target: str) -> None:

@@ -11,56 +11,40 @@ from omegaconf import OmegaConf
 from cardio_dl.cli.config import defaults_of, plain
 from cardio_dl.core.config import leaves, parameters
 from cardio_dl.core.pipeline import Pipeline, build
-from cardio_dl.errors import InputError, suggestion
+from cardio_dl.errors import InputError, check_read
 
 log = logging.getLogger(__name__)
 
-_OF_THE_JOB = {
-    "output",
-    "fold",
-    "seed",
-    "view",
-    "split",
-    "data",
-    "extra",
-    "head",
-    "logger",
-    "pipeline",
-    "training",
-}
+_OF_THE_JOB = ("output", "fold", "seed", "view", "split", "data", "extra", "head", "logger")
+_HANDED_ON = ("pipeline", "training")
+# The arguments of estimators and transforms, and these of the Trainer, have many kinds.
+_ANY_KIND = r"fold|members|augmentation|head.(params|grid|transform)|trainer.(devices|precision)"
 
 
 def resolved(node: Any, overrides: list[str]) -> dict[str, Any]:
     """The job's settings as plain values, once they are checked."""
     raw: Any = OmegaConf.to_container(node)
     typed = [one.lstrip("+").partition("=")[0] for one in overrides if one[0] != "~"]
-    known = _OF_THE_JOB | {*raw["training"], *re.findall(r"\$\{(\w+)", str(raw))}
-    for key in raw.keys() - known:
-        raise InputError(f"Nothing reads {key}.{suggestion(key, known)}")
+    named = re.findall(r"\$\{(\w+)", str(raw))
+    check_read(raw, {*_OF_THE_JOB, *_HANDED_ON, *raw["training"], *named})
     for key in (key.removesuffix("._target_") for key in typed if key.endswith("._target_")):
         # Another class does not inherit the arguments of the one that it replaces.
-        group = _select(raw, key)
-        takes = parameters(key, group["_target_"]) if group["_target_"] and key != "data" else group
-        for name in [
-            n for n in group if n not in takes and f"{key}.{n}" not in typed and n[0] != "_"
-        ]:
-            del group[name]
+        if (group := _select(raw, key))["_target_"] and key != "data":
+            for name in group.keys() - parameters(key, group["_target_"]):
+                if f"{key}.{name}" not in typed and name[0] != "_":
+                    del group[name]
     for prefix, network in _networks(raw):
+        check_read(network if prefix else (), raw["training"], prefix)
         # A named network shares the top level's callbacks and trainer, but for what it sets itself.
-        given = (
-            key[8:] for key in typed if key.startswith("trainer.") and prefix + key not in typed
-        )
-        network["trainer"] = (
-            raw["trainer"]
-            | network["trainer"]
-            | {k: raw["trainer"].get(k) for k in given if "." not in k}
-        )
+        given = {k: v for k, v in raw["trainer"].items() if f"trainer.{k}" in typed}
+        own = {k: v for k, v in network["trainer"].items() if f"{prefix}trainer.{k}" in typed}
+        network["trainer"] = raw["trainer"] | network["trainer"] | given | own
         network["callbacks"] = raw["callbacks"] | network.get("callbacks", {})
-        for key in network.keys() - raw["training"] if prefix else ():
-            raise InputError(f"Nothing reads {prefix}{key}.{suggestion(key, raw['training'])}")
     raw["pipeline"] = raw["pipeline"] or {"kind": "segmenter", "training": "${training}"}
     settings = plain(raw)
-    _check_types(settings, defaults_of("train", overrides), typed)
+    defaults = defaults_of("train", overrides)
+    for key in (key for key in typed if not re.match(_ANY_KIND, key)):
+        _check_kind(key, _select(settings, key), _select(defaults, key))
     if name := settings["extra"].pop("name"):
         settings["extra"] = plain(hydra.compose(f"data/{name}").data, True) | settings["extra"]
     return settings
@@ -72,9 +56,7 @@ def pipeline_of(settings: dict[str, Any], overrides: list[str]) -> tuple[Pipelin
         if name.endswith("kind") and "." in kind:
             hydra.utils.get_object(kind)
     pipeline, idle = build(settings["pipeline"]), []
-    trained = [
-        training for part in pipeline.parts() if (training := getattr(part, "training", None))
-    ]
+    trained = pipeline.trainings()
     specs = [*map(str, (part.spec() for part in pipeline.parts())), str(settings["data"])]
     for override in overrides:
         key = override.lstrip("+~").partition("=")[0]
@@ -100,59 +82,32 @@ def _networks(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str,
     if "datamodule" in settings:
         yield prefix, settings
     for key, value in settings.items():
-        if isinstance(value, dict) and key not in _OF_THE_JOB:
+        if isinstance(value, dict) and key not in _OF_THE_JOB + _HANDED_ON:
             yield from _networks(value, f"{prefix}{key}.")
 
 
 def _select(settings: Any, key: str) -> Any:
     for name in key.split("."):
-        listed = isinstance(settings, list) and name.isdigit()
-        settings = (
-            settings[int(name)]
-            if listed
-            else settings.get(name)
-            if isinstance(settings, dict)
-            else None
-        )
+        if isinstance(settings, list):
+            settings = {str(index): item for index, item in enumerate(settings)}
+        settings = settings.get(name) if isinstance(settings, dict) else None
     return settings
 
 
-def _check_types(settings: dict[str, Any], defaults: dict[str, Any], typed: list[str]) -> None:
+def _check_kind(key: str, value: Any, default: Any) -> None:
     """A setting keeps its default's kind. `no`, for one, would be text, and count as true."""
-    # The arguments of estimators and of the Trainer have many kinds, and are checked there.
-    free = (
-        "fold",
-        "head.params",
-        "head.grid",
-        "head.transform",
-        "trainer.devices",
-        "trainer.precision",
-        "augmentation.",
-    )
-    for key in (key for key in typed if not key.startswith(free)):
-        value, default = _select(settings, key), _select(defaults, key)
-        if isinstance(default, bool):
-            fine, expected = isinstance(value, bool), "true or false"
-        elif isinstance(default, int | float) and default >= 0:
-            whole = isinstance(default, int) and key.endswith(
-                ("epochs", "size", "seed", "workers", "nodes")
-            )
-            fine = type(value) in (int, int if whole else float) and 0 <= value < 2**32
-            expected = f"a {'whole ' * whole}number, 0 or more"
-        elif isinstance(default, list | dict) and default:
-            fine = isinstance(value, type(default)) or (value is None and "callbacks." in key)
-            expected = (
-                "a list, such as [a,b]"
-                if isinstance(default, list)
-                else f"set by its parts, such as {key}.{next(iter(default))}"
-            )
-            fine |= key == "members"
-        else:
-            fine = (
-                value in ("best", "last")
-                if key.endswith("export")
-                else key != "output" or bool(value)
-            )
-            expected = "a folder" if key == "output" else "best or last"
-        if not fine:
-            raise InputError(f"{key}={'null' if value is None else value} must be {expected}.")
+    if isinstance(default, bool):
+        fine, expected = isinstance(value, bool), "true or false"
+    elif isinstance(default, int | float) and default >= 0:
+        whole = key.endswith(("epochs", "size", "seed", "workers", "nodes"))
+        fine = type(value) in (int, int if whole else float) and 0 <= value < 2**32
+        expected = f"a {'whole ' * whole}number, 0 or more"
+    elif isinstance(default, list):
+        fine, expected = isinstance(value, list), "a list, such as [a,b]"
+    elif isinstance(default, dict) and default and not key.startswith("callbacks."):
+        fine = isinstance(value, dict)
+        expected = f"set by its parts, such as {key}.{next(iter(default))}"
+    else:
+        fine, expected = key != "output" or bool(value), "a folder"
+    if not fine:
+        raise InputError(f"{key}={'null' if value is None else value} must be {expected}.")

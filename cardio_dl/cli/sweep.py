@@ -55,15 +55,12 @@ class SweepCallback(Callback):
 
     @short_errors()
     def on_multirun_end(self, config: Any, **_named: Any) -> None:
-        sweep, output, failures = (
-            Path(config.hydra.sweep.dir),
-            Path(config.output),
-            defaultdict(list),
-        )
+        sweep, output = Path(config.hydra.sweep.dir), Path(config.output)
         if (sweep / _BEST).exists():
             if (earlier := output / _BEST).exists():
                 earlier.rename(earlier.with_stem(f"{earlier.stem}-before-{sweep.name}"))
             log.info("The best settings are in %s.", shutil.copy(sweep / _BEST, output))
+        failures = defaultdict(list)
         for name, failure in map(read_json, sorted(sweep.glob(f"*/{_FAILURE}"))):
             failures[failure].append(name)
         jobs, failed = len([*sweep.glob("[0-9]*/")]), sum(map(len, failures.values()))

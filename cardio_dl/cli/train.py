@@ -26,14 +26,14 @@ from cardio_dl.core.model_folder import Model, load_model, origins
 from cardio_dl.core.pipeline import Pipeline
 from cardio_dl.errors import InputError
 from cardio_dl.evaluation.scoring import score_cohort
-from cardio_dl.report import loggers
+from cardio_dl.report import loggers, wandb_runs
 from cardio_dl.training.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    config.launch(_job, "train", argv)
+def main(argv: Sequence[str]) -> None:
+    config.launch(_job, "train", argv or ["--help"])
 
 
 def _job(node: Any) -> float | None:
@@ -48,10 +48,7 @@ def _job(node: Any) -> float | None:
             raise InputError(f"Add experiment=NAME to the command. Choose from: {known}.")
         resolved = settings.resolved(node, overrides)
         work, trainer = partial(train, resolved, experiment, overrides), resolved["trainer"]
-        if (
-            trainer.get("devices", 1) == trainer.get("num_nodes", 1) == 1
-            and "LOCAL_RANK" not in os.environ
-        ):
+        if trainer["devices"] == trainer["num_nodes"] == 1 and "LOCAL_RANK" not in os.environ:
             return work(1)
         from cardio_dl.training.distributed import launch
 
@@ -70,7 +67,7 @@ def train(cfg: dict[str, Any], experiment: str, overrides: list[str], devices: i
     if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
         # A polite kill then closes the logger. Lightning alone would exit with status 0.
         signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
-    loggers.check(cfg["logger"])
+    wandb_runs.check_login(cfg["logger"])
     pipeline, idle = settings.pipeline_of(cfg, overrides)
     output, scores = Path(cfg["output"]).expanduser(), []
     workspace = Workspace(
@@ -111,7 +108,7 @@ def _fit_and_test(
 
 
 def _device(pipeline: Pipeline, trainer: dict[str, Any]) -> str:
-    if not any(getattr(part, "training", None) for part in pipeline.parts()):
+    if not pipeline.trainings():
         return "cpu"
     from cardio_dl.training.distributed import device
 

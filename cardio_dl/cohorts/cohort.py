@@ -1,7 +1,7 @@
 """A cohort: the table of samples that every dataset returns and every pipeline takes."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -45,8 +45,7 @@ class Sample:
 
     def fingerprint(self) -> str:
         """Changes with any label or file content, but not with where the files lie."""
-        values = {item.name: getattr(self, item.name) for item in fields(self)}
-        return digest(values | {"parts": [part.fingerprint() for part in self.parts]})
+        return digest(vars(self))
 
 
 @dataclass(frozen=True)
@@ -68,4 +67,4 @@ class Cohort:
         return replace(self, samples=tuple(filter(keep, self.samples)))
 
     def fingerprint(self) -> str:
-        return digest([self.classes, [sample.fingerprint() for sample in self]])
+        return digest([self.classes, self.samples])

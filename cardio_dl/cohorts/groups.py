@@ -1,6 +1,6 @@
 """Which samples belong together: those of one patient, one `group` or one copied file."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
@@ -13,30 +13,19 @@ def group_names(cohort: Cohort) -> list[str]:
     Samples are joined by their patient, their `group`, and files that are copies of each other.
     Samples that are rows of one and the same file are not copies.
     """
-    leader = {sample.patient: sample.patient for sample in cohort}
+    from scipy.cluster.hierarchy import DisjointSet
 
-    def find(patient: str) -> str:
-        while leader[patient] != patient:
-            patient = leader[patient]
-        return patient
-
-    copies = _copies({part.path for sample in cohort for part in sample.recordings})
-    first_with: dict[tuple[str, str], str] = {}
+    patients = DisjointSet(sample.patient for sample in cohort)
+    groups, files = dict[str, str](), dict[str, tuple[Path, str]]()
     for sample in cohort:
-        links = [("content", copies[p.path]) for p in sample.recordings if p.path in copies]
-        for link in links + ([("group", sample.group)] if sample.group else []):
-            one, other = sorted(map(find, (sample.patient, first_with.get(link, sample.patient))))
-            leader[other] = first_with[link] = one
-    return [find(sample.patient) for sample in cohort]
-
-
-def _copies(paths: set[Path]) -> dict[Path, str]:
-    """The digests of the files that have a twin. Only files of equal size are read."""
-    sizes = {path: path.stat().st_size for path in paths}
-    of_size = Counter(sizes.values())
-    digests = {path: file_digest(path) for path in paths if of_size[sizes[path]] > 1}
-    of_digest = Counter(digests.values())
-    return {path: name for path, name in digests.items() if of_digest[name] > 1}
+        if sample.group:
+            patients.merge(sample.patient, groups.setdefault(sample.group, sample.patient))
+        for part in sample.recordings:
+            path, owner = files.setdefault(file_digest(part.path), (part.path, sample.patient))
+            if path != part.path:
+                patients.merge(sample.patient, owner)
+    names = {patient: name for own in patients.subsets() for name in [min(own)] for patient in own}
+    return [names[sample.patient] for sample in cohort]
 
 
 def grouped(cohort: Cohort) -> list[list[Sample]]:

@@ -9,7 +9,7 @@ from typing import Any
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.groups import grouped
 from cardio_dl.core.storage import build_once, digest, read_json, write_json
-from cardio_dl.errors import InputError, suggestion
+from cardio_dl.errors import InputError, check_choice, check_range, check_read, decoding
 
 NEVER_TESTED = -1
 
@@ -31,17 +31,13 @@ class Split:
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Split":
-        known = [item.name for item in fields(cls)]
-        if unknown := settings.keys() - known:
-            raise InputError(f"split.{min(unknown)} is unknown.{suggestion(min(unknown), known)}")
+        check_read(settings, [item.name for item in fields(cls)], "split.")
         split = cls(**settings)
-        if not isinstance(split.folds, int) or split.folds < 2:
-            raise InputError(f"split.folds={split.folds} must be a whole number, 2 or more.")
+        check_range("split.folds", split.folds, 2, 100_000)
         share = split.holdout
         if share is not None and not (isinstance(share, float) and 0 < share < 1):
             raise InputError(f"split.holdout={share} must lie between 0 and 1, such as 0.2.")
-        if split.by not in ("patient", "sample"):
-            raise InputError(f"split.by={split.by} must be patient or sample.")
+        check_choice("split.by", split.by, ("patient", "sample"))
         return split
 
     def unit(self, sample: Sample) -> str:
@@ -102,11 +98,6 @@ def _strata(groups: list[list[Sample]], seed: int) -> list[list[list[Sample]]]:
     return [strata[labels] for labels in sorted(strata)]
 
 
-def _dealt(groups: list[list[Sample]], folds: int, seed: int) -> list[tuple[int, list[Sample]]]:
-    ordered = [group for stratum in _strata(groups, seed) for group in stratum]
-    return [(index % folds, group) for index, group in enumerate(ordered)]
-
-
 def _held_out(groups: list[list[Sample]], fraction: float, seed: int) -> list[list[Sample]]:
     """Evenly spaced groups of each stratum, never all of one; at least one in all."""
     strata = _strata(groups, seed)
@@ -144,7 +135,8 @@ def _draw(cohort: Cohort, split: Split) -> dict[str, int]:
     if split.holdout:
         tested = [(0, group) for group in _held_out(groups, split.holdout, split.seed)]
     else:
-        tested = _dealt(groups, split.folds, split.seed)
+        ordered = [group for stratum in _strata(groups, split.seed) for group in stratum]
+        tested = [(index % split.folds, group) for index, group in enumerate(ordered)]
     return folds | {split.unit(sample): fold for fold, group in tested for sample in group}
 
 
@@ -166,12 +158,8 @@ def _assignment(cohort: Cohort, split: Split, folder: Path | None) -> dict[str, 
     else:
         path = folder / "splits" / f"{cohort.name}-{digest([asdict(split), units])}.json"
         build_once(path, lambda draft: write_json(draft, _draw(cohort, split)))
-    try:
+    with decoding(path, "a saved split", "Use a file from an output's splits folder."):
         folds = {name: int(fold) for name, fold in read_json(path).items()}
-    except (OSError, ValueError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{path} is not a saved split ({error}). Use a file from an output's splits folder."
-        ) from error
     if absent := [unit for unit in units if unit not in folds]:
         raise InputError(
             f"{path} gives no fold for {len(absent)} of these patients, such as {absent[0]}. "

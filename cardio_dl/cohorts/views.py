@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.segments import View
-from cardio_dl.errors import InputError
 
 VIEWS = {
     "a4c": (View.A4C,),
@@ -18,11 +17,6 @@ VIEWS = {
 def view_of(sample: Sample) -> View:
     """A recording that names no view is taken for A4C."""
     return View(sample.view or View.A4C)
-
-
-def check_view(view: str) -> None:
-    if view not in VIEWS:
-        raise InputError(f"There is no view {view!r}. Choose from: {', '.join(VIEWS)}.")
 
 
 def studies(cohort: Cohort, view: str) -> Cohort:

@@ -55,9 +55,8 @@ class Model:
         files = {file_digest(part.path) for sample in cohort for part in sample.recordings}
         for base in origins(pipeline):
             files |= base.digests
-            card += "\nIt started from a model whose licence applies too:\n\n" + indent(
-                base.card, "> "
-            )
+            quoted = indent(base.card, "> ")
+            card += f"\nIt started from a model whose licence applies too:\n\n{quoted}"
         return cls(pipeline, cohort.classes, cohort.simulated, digests=frozenset(files), card=card)
 
     def trained_on(self, cohort: "Cohort") -> list["Sample"]:
@@ -95,12 +94,8 @@ def model_file(name: str | Path) -> Path:
     """The model.json of a model, a run or a shipped model. Or else a .ckpt file."""
     shipped = {folder.name: folder for folder in sorted(SHIPPED.glob("*/"))}
     path = shipped.get(str(name), Path(name).expanduser())
-    for file in (
-        path / "model" / "model.json",
-        path / "model.json",
-        *[path] * (path.suffix == ".ckpt"),
-    ):
-        if file.is_file():
+    for file in (path / "model" / "model.json", path / "model.json", path):
+        if file.is_file() and file.name.endswith(("model.json", ".ckpt")):
             return file
     raise InputError(
         f"{name} is not a model: it holds no model.json. Give a run's model folder, "
@@ -112,31 +107,21 @@ def load_model(name: str | Path) -> Model:
     """Open a model folder, a run's folder, or a shipped model such as "echo-mi"."""
     if (file := model_file(name)).suffix == ".ckpt":
         raise InputError(f"{name} is a checkpoint. Give its run's folder.")
-    folder = file.parent
     try:
-        return _open(folder, read_json(folder / "model.json"))
+        return _open(file.parent, read_json(file))
     except Exception as error:
-        raise InputError(f"The model in {folder} cannot be used. {_explained(error)}") from error
+        damage = f"It is damaged ({type(error).__name__}: {error}). Copy or train it again."
+        reason = error if isinstance(error, InputError) else damage
+        raise InputError(f"The model in {file.parent} cannot be used. {reason}") from error
 
 
 def origins(pipeline: Pipeline) -> list[Model]:
     """The models that its networks start from. A checkpoint stands for its run's model."""
-    sources = (getattr(part, "training", {}).get("init_from") for part in pipeline.parts())
-    files = {model_file(source).resolve() for source in sources if source}
-    runs = [
-        p
-        for file in files
-        if file.suffix == ".ckpt"
-        for p in file.parents[:3]
-        if (p / "model" / "model.json").exists()
-    ]
-    return [*map(load_model, sorted({*runs, *(f.parent for f in files if f.suffix == ".json")}))]
-
-
-def _explained(error: Exception) -> str:
-    if isinstance(error, InputError):
-        return str(error)
-    return f"It is damaged ({type(error).__name__}: {error}). Copy or train it again."
+    sources = (groups.get("init_from") for groups in pipeline.trainings())
+    files = {model_file(source).resolve() for source in filter(None, sources)}
+    runs = (run for file in files if file.suffix == ".ckpt" for run in file.parents[:3])
+    files |= {run / "model" / "model.json" for run in runs}
+    return [load_model(f.parent) for f in sorted(files) if f.suffix == ".json" and f.exists()]
 
 
 def _open(folder: Path, description: Mapping[str, Any]) -> Model:

@@ -1,7 +1,4 @@
-"""Work on several cores. Threads serve, since decoding, OpenCV and ONNX release the GIL.
-
-The cores go to the outermost loop. Many files get one each, and a lone file's frames get them all.
-"""
+"""Work on several cores. Threads serve, since decoding, OpenCV and ONNX release the GIL."""
 
 import os
 import sys
@@ -21,8 +18,6 @@ from cardio_dl.errors import InputError
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Fewer steps than this, of a millisecond each, take less time than handing them to a thread.
-_SHORTEST_CHUNK = 6
 _SHARE: ContextVar[int | None] = ContextVar("cores", default=None)
 
 
@@ -60,10 +55,3 @@ def parallel_map(
                 yield result
         finally:
             pool.shutdown(cancel_futures=True)
-
-
-def map_chunks(work: Callable[[range], list[R]], count: int) -> list[R]:
-    """For `count` small steps: `work` gets one range of them for each core, and gives a list."""
-    step = max(-(-count // cores()), _SHORTEST_CHUNK)
-    chunks = [range(count)[start : start + step] for start in range(0, count, step)]
-    return [result for results in parallel_map(work, chunks) for result in results]

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from cardio_dl.errors import InputError, suggestion
+from cardio_dl.core.config import code_digest
+from cardio_dl.core.storage import digest, read_json, write_json
+from cardio_dl.errors import InputError, check_read
 from cardio_dl.kinds import KINDS
 
 if TYPE_CHECKING:
@@ -49,6 +51,8 @@ class Pipeline:
     # The subject whose files it reads, and whether that subject's report draws its predictions.
     modality: ClassVar[str] = "echo"
     drawn: ClassVar[bool] = False
+    # Attributes that `fit` sets to plain values. Each is saved as a JSON file of its name.
+    learned: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
         package, _, module = cls.__module__.rpartition(".")
@@ -83,11 +87,15 @@ class Pipeline:
         for name, part in self.nested().items():
             (folder / name).mkdir()
             part.save(folder / name)
+        for name in self.learned:
+            write_json(folder / f"{name}.json", getattr(self, name))
 
     def load(self, folder: Path) -> None:
         """Read back what `save` wrote."""
         for name, part in self.nested().items():
             part.load(folder / name)
+        for name in self.learned:
+            setattr(self, name, read_json(folder / f"{name}.json"))
 
     def use_device(self, device: str) -> None:
         """Run this part's own network on that torch device, if it has one."""
@@ -104,15 +112,13 @@ class Pipeline:
 
     def overlay(self, sample: "Sample", prediction: Prediction) -> np.ndarray | None:
         """An RGB picture, (height, width, 3), by which a person can check the prediction."""
+        if hasattr(prediction.detail, "picture"):
+            return prediction.detail.picture()
         return next((part.overlay(sample, prediction) for part in self.nested().values()), None)
 
     def keeps(self) -> str:
         """For the card: what this part's saved state holds of single training samples."""
-        held = [*vars(self).values(), *getattr(self, "heads", {}).values()]
-        return any(getattr(value, "keeps_rows", False) for value in held) * (
-            "Its head keeps training rows: the features and class of single training samples, "
-            "without ids. Share it only where you could share such a table."
-        )
+        return ""
 
     def nested(self) -> dict[str, "Pipeline"]:
         """The pipelines directly within this one, by the names of their folders."""
@@ -124,6 +130,10 @@ class Pipeline:
         for part in self.nested().values():
             yield from part.parts()
 
+    def trainings(self) -> list[dict[str, Any]]:
+        """The groups of each network that it trains."""
+        return [groups for part in self.parts() if (groups := getattr(part, "training", None))]
+
     def spec(self, without: Collection[str] = ()) -> dict[str, Any]:
         """The settings as plain values, from which `build` makes the same pipeline."""
 
@@ -132,9 +142,13 @@ class Pipeline:
                 return {key: plain(item) for key, item in value.items() if key not in without}
             return value.spec(without) if isinstance(value, Pipeline) else value
 
-        return {"kind": self.kind} | {
-            item.name: plain(vars(self)[item.name]) for item in fields(self)
-        }
+        settings = {item.name: vars(self)[item.name] for item in fields(self) if item.init}
+        return plain({"kind": self.kind} | settings)
+
+    def fingerprint(self) -> str:
+        """Changes with all but a head that its cached results can depend on."""
+        graphs = [g.digest for part in self.parts() for g in getattr(part, "graphs", {}).values()]
+        return digest([spec := self.spec(without=["head"]), code_digest(spec), graphs])
 
 
 def build(spec: Mapping[str, Any]) -> Pipeline:
@@ -145,8 +159,7 @@ def build(spec: Mapping[str, Any]) -> Pipeline:
         raise InputError(
             f"There is no pipeline of kind {kind!r}. If it is your own, import its module first."
         )
-    known = [item.name for item in fields(_DEFINED[kind])]
-    for name in spec.keys() - {"kind", *known}:
-        raise InputError(f"The {kind} pipeline has no setting {name!r}.{suggestion(name, known)}")
+    known = [item.name for item in fields(_DEFINED[kind]) if item.init]
+    check_read(spec, ["kind", *known], f"the {kind} pipeline's ")
     nested = {n: build(v) for n, v in spec.items() if isinstance(v, Mapping) and "kind" in v}
     return _DEFINED[kind](**{name: spec[name] for name in known if name in spec} | nested)

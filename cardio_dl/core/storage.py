@@ -18,11 +18,17 @@ DRAFT = ".partial-"
 
 
 def digest(value: Any) -> str:
-    """A short, stable name for a JSON-like value. A path in it stands for that file's content."""
+    """A short, stable name for a JSON-like value.
+
+    A path in it stands for that file's content, and a sample, cohort or pipeline for its
+    `fingerprint`.
+    """
     return bytes_digest(json.dumps(value, sort_keys=True, default=_plain).encode())
 
 
 def _plain(value: object) -> str:
+    if hasattr(value, "fingerprint"):
+        return value.fingerprint()
     return file_digest(value) if isinstance(value, Path) and value.is_file() else str(value)
 
 

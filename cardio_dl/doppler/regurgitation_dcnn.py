@@ -1,12 +1,11 @@
 """The deep baseline: the shared image classifier on a Doppler clip's colour key frames."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 import numpy as np
 
 from cardio_dl.cohorts.cohort import Sample
-from cardio_dl.core.cache import cached
+from cardio_dl.core.cache import cache
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.doppler.frames import crop
 from cardio_dl.doppler.reading import choose_key_frames, read_doppler
@@ -16,8 +15,8 @@ from cardio_dl.training.image_classifier import ImageClassifier
 
 @dataclass(kw_only=True)
 class RegurgitationDcnn(ImageClassifier):
-    modality: ClassVar[str] = "doppler"
-    drawn: ClassVar[bool] = True
+    modality = "doppler"
+    drawn = True
 
     @staticmethod
     def pictures(sample: Sample) -> np.ndarray:
@@ -28,16 +27,10 @@ class RegurgitationDcnn(ImageClassifier):
         measurements = {"votes": len(crops), **checked_flow(seen, sample.id)}
         return Prediction(self.classify(crops), measurements, seen)
 
-    def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray | None:
-        return prediction.detail.peak_picture
 
-
+@cache
 def _examined(sample: Sample) -> tuple[np.ndarray, Review]:
-    def compute() -> dict[str, Any]:
-        clip = read_doppler(sample.path)
-        key_frames = choose_key_frames(sample, clip, None)
-        crops = [crop(clip.frames[index], clip.sector) for index in key_frames]
-        return {"crops": np.stack(crops), **vars(review(clip, key_frames))}
-
-    arrays = cached([__name__, sample.path, dict(sample.extras)], compute)
-    return arrays.pop("crops"), Review(**arrays)
+    clip = read_doppler(sample.path)
+    key_frames = choose_key_frames(sample, clip, None)
+    crops = [crop(clip.frames[index], clip.sector) for index in key_frames]
+    return np.stack(crops), review(clip, key_frames)

@@ -7,7 +7,6 @@ import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.core.pipeline import Prediction
-from cardio_dl.core.ranges import check_range
 from cardio_dl.doppler.clip import DopplerClip
 from cardio_dl.doppler.features import DopplerFeatures, Features
 from cardio_dl.doppler.frames import preprocess
@@ -15,7 +14,7 @@ from cardio_dl.doppler.level_set import segment
 from cardio_dl.doppler.reading import choose_key_frames, reference_of
 from cardio_dl.doppler.review import checked_flow
 from cardio_dl.doppler.texture import texture_features
-from cardio_dl.errors import InputError, Rejected
+from cardio_dl.errors import Rejected, check_choice, check_range
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +31,8 @@ class RegurgitationTexture(DopplerFeatures):
     clusters: int = 2
 
     def __post_init__(self) -> None:
-        if self.key_frames not in ("uniform", "reference"):
-            raise InputError(f"key_frames={self.key_frames} must be uniform or reference.")
-        if not isinstance(self.segmentation, bool):
-            raise InputError(f"segmentation={self.segmentation} must be true or false.")
+        check_choice("key_frames", self.key_frames, ("uniform", "reference"))
+        check_choice("segmentation", self.segmentation, (True, False))
         check_range("pipeline.nearest", self.nearest, 1, 99)
         check_range("pipeline.clusters", self.clusters, 2, 9)
 
@@ -75,7 +72,7 @@ class RegurgitationTexture(DopplerFeatures):
         predicted = probabilities.argmax(1)
         votes = np.bincount(predicted, minlength=probabilities.shape[1]) + probabilities.mean(0)
         features = [
-            {"frame": int(index) + 1, "vote": self.fitted.classes[choice], **row}
+            {"frame": int(index) + 1, "vote": self.heads["head"].classes[choice], **row}
             for index, choice, row in zip(seen.key_frames, predicted, rows)
         ]
         measurements = {"votes": len(rows), **checked_flow(seen, sample.id)}

@@ -30,7 +30,7 @@ def section(prediction: Prediction) -> Markup:
         "doppler.html",
         seen=seen,
         areas=areas,
-        peak=image(seen.peak_picture, "The flow outlined in the frame with the largest jet"),
+        peak=image(seen.picture(), "The flow outlined in the frame with the largest jet"),
         measured=prediction.measurements,
         pictures=[
             {

@@ -17,8 +17,6 @@ FLOW_OUTLINE, JET_OUTLINE = (255, 255, 255), (255, 60, 255)
 
 @dataclass(frozen=True)
 class Review:
-    """Every field is an array, so that a review can be cached."""
-
     key_frames: np.ndarray
     # The frames drawn: evenly spaced key frames, and the one with the largest jet.
     shown: np.ndarray
@@ -27,15 +25,14 @@ class Review:
     # Fractions of the sector, (frames,).
     flow_area: np.ndarray
     jet_area: np.ndarray
-    # 0 where the file does not give it.
-    fps: np.ndarray
+    fps: float | None
 
     @property
     def peak(self) -> int:
         return _peak(self.flow_area, self.jet_area)
 
-    @property
-    def peak_picture(self) -> np.ndarray:
+    def picture(self) -> np.ndarray:
+        """The frame with the largest jet."""
         return self.pictures[self.shown.searchsorted(self.peak)]
 
 
@@ -44,7 +41,7 @@ def review(clip: DopplerClip, key_frames: np.ndarray) -> Review:
     spaced = key_frames[np.linspace(0, len(key_frames) - 1, MAX_SHOWN - 1).round().astype(int)]
     shown = np.union1d(spaced, _peak(*areas))
     pictures = [_outlined(clip, index) for index in shown]
-    return Review(key_frames, shown, np.stack(pictures), *areas, np.array(clip.fps or 0.0))
+    return Review(key_frames, shown, np.stack(pictures), *areas, clip.fps)
 
 
 def checked_flow(seen: Review, name: str) -> dict[str, float]:

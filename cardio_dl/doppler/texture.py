@@ -1,5 +1,7 @@
 """The 19 grey-level co-occurrence (GLCM) and Haralick features of Wahlang et al. 2022."""
 
+from typing import Any
+
 import numpy as np
 
 from cardio_dl.errors import Rejected
@@ -42,7 +44,7 @@ def _cooccurrences(image: np.ndarray, mask: np.ndarray, offset: tuple[int, int])
     return counts + counts.T
 
 
-def _features(counts: np.ndarray) -> dict[str, float]:
+def _features(counts: np.ndarray) -> dict[str, Any]:
     """Of the distribution P(i, j) that `counts` gives. Entropies are in bits.
 
     P is symmetric, so HXY1 = HXY2 = HX + HY = 2 HX. A single grey level has correlation 1 and both

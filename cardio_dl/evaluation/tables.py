@@ -108,7 +108,7 @@ def by_task(
 
 def _baseline(classes: Sequence[str], counts: Sequence[int]) -> Line:
     """The scores of always answering the commonest class, from each class's number of samples."""
-    majority = classes[np.argmax(counts)]
+    majority = classes[counts.index(max(counts))]
     verdict = {"label": majority} | {f"p_{name}": 0 for name in classes}
     rows = [verdict | {"patient": n, "truth": t} for n, t in enumerate(np.repeat(classes, counts))]
     census = ", ".join(f"{count} {name}" for count, name in zip(counts, classes))

@@ -1,6 +1,7 @@
 """The 1D-CNN of Degerli et al. 2024, and the scikit-learn classifier that trains it."""
 
 import logging
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -26,13 +27,8 @@ class Cnn1d(nn.Module):
         super().__init__()
         if features < 4 or filters < 2 or kernel < 1 or kernel % 2 == 0:
             raise ValueError("it needs 4 features or more, 2 filters or more and an odd kernel")
-        self.shape = {
-            "features": features,
-            "classes": num_classes,
-            "filters": filters,
-            "kernel": kernel,
-        }
-        self.features, self.num_classes, self.filters, self.kernel = self.shape.values()
+        self.features, self.num_classes = features, num_classes
+        self.filters, self.kernel = filters, kernel
         flat = features // 4 * (filters // 2)
         # A tap further from the centre than the input is long only ever meets padding.
         self.first = nn.Conv1d(1, filters, min(kernel, 2 * features - 1), padding="same")
@@ -51,23 +47,20 @@ class Cnn1d(nn.Module):
 
     def as_numbers(self) -> Convolutions:
         weights = [weight.detach().numpy().T.ravel() for weight in self.parameters()]
-        return Convolutions(self.shape, np.concatenate(weights, dtype=float))
+        shape = {"classes": self.num_classes, "filters": self.filters, "kernel": self.kernel}
+        return Convolutions(shape, np.concatenate(weights, dtype=float))
 
 
+@dataclass(eq=False)
 class Cnn1dClassifier(ClassifierMixin, BaseEstimator):
     """Adam on the cross-entropy, for `epochs`, on the CPU."""
 
-    def __init__(
-        self,
-        filters: int = 8,
-        kernel: int = 5,
-        learning_rate: float = 0.01,
-        epochs: int = 100,
-        batch_size: int = 32,
-        random_state: int | None = None,
-    ) -> None:
-        self.filters, self.kernel, self.learning_rate = filters, kernel, learning_rate
-        self.epochs, self.batch_size, self.random_state = epochs, batch_size, random_state
+    filters: int = 8
+    kernel: int = 5
+    learning_rate: float = 0.01
+    epochs: int = 100
+    batch_size: int = 32
+    random_state: int | None = None
 
     def fit(self, features: np.ndarray, targets: np.ndarray) -> Self:
         self.classes_, indices = np.unique(targets, return_inverse=True)

@@ -46,21 +46,17 @@ def read_scorer(content: bytes) -> Any:
     """The scorer in the bytes of an estimator.skops."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         saved = _value(json.loads(archive.read("schema.json")), archive)
-    name, axes = saved["class"], {}
+    name, axes = saved["class"], []
     if name == "Pipeline":
         first, last = (step for _, step in saved["steps"])
         if first["class"] == "PCA" and not first["whiten"] and last["class"] == "SVC":
-            name, saved, axes = (
-                "SVC",
-                last,
-                {"centre": first["mean_"], "axes": first["components_"]},
-            )
+            name, saved, axes = "SVC", last, [first["mean_"], first["components_"]]
     if name.startswith(("DecisionTree", "ExtraTree", "RandomForest")):
         return scorers.Forest.of([_tree(one["tree_"]) for one in saved.get("estimators_", [saved])])
     if name == "SVC" and saved["kernel"] in ("rbf", "linear") and saved["probability"] is not True:
         numbers = (saved[n] for n in ("support_vectors_", "_n_support", "dual_coef_", "intercept_"))
         gamma = saved["_gamma"] if saved["kernel"] == "rbf" else None
-        return scorers.SupportVectors(*numbers, gamma, **axes)  # type: ignore[call-arg]
+        return scorers.SupportVectors(*numbers, gamma, *axes)  # type: ignore[call-arg]
     if name == "KNeighborsClassifier":
         settings = {n: saved[n] for n in ("n_neighbors", "weights", "metric", "p", "algorithm")}
         settings["_target_"] = f"sklearn.neighbors.{name}"

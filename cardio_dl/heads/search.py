@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
 from cardio_dl.core.parallel import cores
-from cardio_dl.errors import InputError, suggestion
+from cardio_dl.errors import InputError, check_choice, check_read
 from cardio_dl.heads import estimators, scorers
 from cardio_dl.heads.head import Head, Scaling
 
@@ -67,12 +67,7 @@ class HeadSettings:
     def candidates(self, seed: int, shape: tuple[int, int]) -> list[dict[str, Any]]:
         """Counts of neighbours or components are capped at what rows of `shape` can supply."""
         grids = [
-            {
-                k if k.startswith("transform__") else f"classifier__{k}": v
-                if isinstance(v, list)
-                else [v]
-                for k, v in grid.items()
-            }
+            {_qualified(key): v if isinstance(v, list) else [v] for key, v in grid.items()}
             for grid in (self.grid if isinstance(self.grid, list) else [self.grid or {}])
         ]
         found = list(model_selection.ParameterGrid(grids))
@@ -84,6 +79,10 @@ class HeadSettings:
             one | {k: most for k, most in limits.items() if _above((fixed | one).get(k), most)}
             for one in found
         ]
+
+
+def _qualified(key: str) -> str:
+    return key if key.startswith("transform__") else f"classifier__{key}"
 
 
 def _above(value: Any, limit: int) -> bool:
@@ -129,8 +128,7 @@ def _scorer(name: str, classes: int) -> Any:
         "neg_log_loss": metrics.make_scorer(metrics.log_loss, **log_loss, labels=range(classes)),
         "roc_auc": "roc_auc" if classes == 2 else "roc_auc_ovr",
     } | {name: name for name in ("f1_macro", "accuracy", "balanced_accuracy")}
-    if name not in known:
-        raise InputError(f"head.scoring={name} is unknown. Choose from {', '.join(known)}.")
+    check_choice("head.scoring", name, known)
     return known[name]
 
 
@@ -152,9 +150,7 @@ def fit_head(
     features themselves were learned, `validation` marks the rows that they were not learned from,
     and stands in for the inner folds.
     """
-    known = HeadSettings.__dataclass_fields__
-    for key in spec.keys() - known.keys():
-        raise InputError(f"Nothing reads head.{key}.{suggestion(key, known)}")
+    check_read(spec, HeadSettings.__dataclass_fields__, "head.")
     classes = tuple(name for name in classes if name in labels)
     if len(classes) < 2:
         raise InputError(
@@ -177,13 +173,21 @@ def fit_head(
             "such as sklearn.svm.SVC, and settings that it takes."
         ) from error
     steps = Pipeline([("before", _Preprocessing(preprocess, head.scale)), *classifier.steps])
+    chosen, scoring = candidates[0], _scorer(head.scoring, len(classes))
     held = np.full((len(targets), len(classes)), np.nan)
     try:
         with warnings.catch_warnings(action="ignore"):
-            chosen = _best(
-                steps, candidates, _scorer(head.scoring, len(classes)), features, targets, folds
-            )
-            steps.set_params(**chosen)
+            if len(candidates) > 1 and folds:
+                search = model_selection.GridSearchCV(
+                    steps,
+                    [{key: [value] for key, value in one.items()} for one in candidates],
+                    scoring=scoring,
+                    n_jobs=cores() if len(candidates) * len(folds) >= _PARALLEL_FITS else 1,
+                    refit=False,
+                    cv=folds,
+                    error_score="raise",
+                )
+                steps.set_params(**(chosen := search.fit(features, targets).best_params_))
             for own, valid in folds:
                 fitted = clone(steps).fit(features[own], targets[own])
                 held[valid] = scorers.estimator_scores(fitted, features[valid])
@@ -206,28 +210,6 @@ def fit_head(
     return Head(classes, steps[0].scaling_, scorer, sharpness, chosen, score, held)
 
 
-def _best(
-    steps: Pipeline,
-    candidates: list[dict[str, Any]],
-    scoring: Any,
-    features: np.ndarray,
-    targets: np.ndarray,
-    folds: Folds,
-) -> dict[str, Any]:
-    if len(candidates) == 1 or not folds:
-        return candidates[0]
-    search = model_selection.GridSearchCV(
-        steps,
-        [{key: [value] for key, value in candidate.items()} for candidate in candidates],
-        scoring=scoring,
-        n_jobs=cores() if len(candidates) * len(folds) >= _PARALLEL_FITS else 1,
-        refit=False,
-        cv=folds,
-        error_score="raise",
-    )
-    return search.fit(features, targets).best_params_
-
-
 def _sharpness(margins: np.ndarray, targets: np.ndarray) -> float:
     """The factor under which softmax makes the out-of-fold margins likeliest."""
     known, options = np.flatnonzero(np.isfinite(margins[:, 0])), np.geomspace(0.1, 30, 50)
@@ -237,28 +219,21 @@ def _sharpness(margins: np.ndarray, targets: np.ndarray) -> float:
 
 def _as_numbers(steps: Pipeline, features: np.ndarray) -> Any:
     """The scorer of fitted steps, if their public attributes tell all. Ours carry a `scorer_`."""
-    last, axes = steps[-1], {}
-    if len(steps) > 1:
-        if type(first := steps[0]) is not PCA or first.whiten or type(last) is not SVC:
+    first, last = steps[0], steps[-1]
+    projected = type(first) is PCA and not first.whiten
+    if type(last) is SVC and last.kernel in ("rbf", "linear") and (projected or first is last):
+        if hasattr(last, "predict_proba"):
             return None
-        features, axes = (
-            first.transform(features),
-            {"centre": first.mean_, "axes": first.components_},
-        )
+        features = first.transform(features) if projected else features
+        spread = {"auto": 1, "scale": features.var() or 1}.get(last.gamma)
+        gamma = 1 / (features.shape[1] * spread) if spread else last.gamma
+        numbers = last.support_vectors_, last.n_support_, last.dual_coef_, last.intercept_
+        axes = (first.mean_, first.components_) if projected else ()
+        return scorers.SupportVectors(*numbers, gamma if last.kernel == "rbf" else None, *axes)
+    if first is not last:
+        return None
     if type(last) is LogisticRegression:
         return scorers.Logistic(last.coef_, last.intercept_)
     if type(last) in _TREES:
         return scorers.Forest.of([one.tree_ for one in getattr(last, "estimators_", [last])])
-    if (
-        type(last) is SVC
-        and last.kernel in ("rbf", "linear")
-        and not hasattr(last, "predict_proba")
-    ):
-        named = {
-            "auto": 1 / features.shape[1],
-            "scale": 1 / (features.shape[1] * features.var() or 1),
-        }
-        gamma = named.get(last.gamma, last.gamma) if last.kernel == "rbf" else None
-        numbers = last.support_vectors_, last.n_support_, last.dual_coef_, last.intercept_
-        return scorers.SupportVectors(*numbers, gamma, **axes)
     return last.scorer_ if type(last).__module__.startswith("cardio_dl.") else None

@@ -4,10 +4,8 @@ import importlib
 import re
 from pathlib import Path
 
-from cardio_dl.errors import InputError
+from cardio_dl.errors import InputError, decoding
 from cardio_dl.io.frames import Clip, thinning
-
-__all__ = ["STILL_SUFFIXES", "Clip", "file_format", "is_recording", "read_clip"]
 
 STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 _SUFFIXES = (
@@ -27,11 +25,8 @@ _SIGNATURES = {
 
 def file_format(path: Path) -> str:
     """`pdf`, or the module that reads the file: `dicom`, `nifti`, `images` or `video`."""
-    try:
-        with path.open("rb") as file:
-            start = file.read(348)
-    except OSError as error:
-        raise InputError(f"{path} cannot be opened: {error.strerror}. Check the path.") from error
+    with decoding(path, "a file", "Copy it again."), path.open("rb") as file:
+        start = file.read(348)
     if not start:
         raise InputError(f"{path} is empty. Copy or export it again.")
     return next((k for k, mark in _SIGNATURES.items() if re.match(mark, start, re.S)), "video")
@@ -59,18 +54,9 @@ def read_clip(path: Path | str, color: bool = False, rate: float | None = None) 
     if (kind := file_format(path)) == "pdf":
         raise InputError(f"{path} is a PDF. Export the recording as video or DICOM.")
     reader = importlib.import_module(f"cardio_dl.io.{kind}")
-    try:
+    with decoding(path, "a video, DICOM, NIfTI or image file", "Copy or export it again."):
         if kind == "video":
             return reader.read(path, color, rate=rate)
         clip = reader.read(path, color)
         step = thinning(clip.fps, rate)
         return Clip(clip.frames[::step], clip.fps and clip.fps / step, clip.aspect, step)
-    except (InputError, NameError, ImportError):
-        raise
-    except Exception as error:
-        # Decoders meet damage with exceptions of every type.
-        cause = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
-        raise InputError(
-            f"{path} is damaged, or is not a video, DICOM, NIfTI or image file ({cause[:200]}). "
-            "Copy or export it again."
-        ) from error

@@ -16,14 +16,20 @@ from cardio_dl.io.frames import (
 )
 
 
-def read(path: Path, color: bool) -> Clip:
+def open_image(path: Path, formats: tuple[str, ...] | None = None) -> Image.Image:
+    """Its header alone is read, and refused past the limit."""
     try:
-        image = Image.open(path)
+        image = Image.open(path, formats=formats)
     except Image.DecompressionBombError as error:
         raise InputError(
             f"{path} is past the limit of {MAX_FRAME_PIXELS:,} pixels a frame. Export it smaller."
         ) from error
-    with image:
+    check_size(path, 1, image.height, image.width)
+    return image
+
+
+def read(path: Path, color: bool) -> Clip:
+    with open_image(path) as image:
         # A camera's JPEG can carry previews, which are not frames.
         count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
         frames, milliseconds = [], []

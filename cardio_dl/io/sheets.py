@@ -1,50 +1,34 @@
 """A printed sheet, saved as JPEG, PNG, TIFF or PDF, to a grey array."""
 
 import threading
-import warnings
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from cardio_dl.errors import InputError
-from cardio_dl.io.frames import MAX_FRAME_PIXELS, check_size, to_bytes
+from cardio_dl.errors import InputError, decoding
+from cardio_dl.io.clips import file_format
+from cardio_dl.io.frames import to_bytes
+from cardio_dl.io.images import open_image
 
 SHEET_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".pdf", ".bmp", ".webp")
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 _ENOUGH_PX = 2200  # along the longer side: about 200 dpi
-# Neither PDFium nor `catch_warnings` may be used by two threads at once.
-_PDFIUM, _WARNINGS = threading.Lock(), threading.Lock()
+# PDFium may not be used by two threads at once.
+_PDFIUM = threading.Lock()
 
 
 def read_sheet(path: Path) -> np.ndarray:
     """(height, width) uint8 luma, upright by its EXIF tag, with transparency as white paper."""
-    try:
-        with path.open("rb") as file:
-            is_pdf = file.read(5) == b"%PDF-"
+    is_pdf = file_format(path) == "pdf"
+    with decoding(path, "a JPEG, PNG, TIFF or unprotected PDF file", "Save the sheet again."):
         return _render_pdf(path) if is_pdf else _decode(path)
-    except Image.DecompressionBombError:
-        raise InputError(
-            f"{path} is past the limit of {MAX_FRAME_PIXELS:,} pixels. Save it at 200 to 600 dpi."
-        ) from None
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise InputError(f"{path} cannot be opened ({error.strerror}). Check the path.") from None
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        raise InputError(
-            f"{path} is damaged, or is not a JPEG, PNG, TIFF or PDF file. Save the sheet again."
-        ) from error
 
 
 def _decode(path: Path) -> np.ndarray:
-    with (
-        _WARNINGS,
-        warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-    ):
-        image = Image.open(path, formats=_FORMATS)
-    with image:
-        check_size(path, 1, image.height, image.width)
+    with open_image(path, _FORMATS) as image:
         if image.format == "TIFF":
             _require_one_page(path, getattr(image, "n_frames", 1))
         shrink = max(1, max(image.size) // _ENOUGH_PX)
@@ -61,17 +45,12 @@ def _decode(path: Path) -> np.ndarray:
 def _render_pdf(path: Path) -> np.ndarray:
     import pypdfium2
 
-    try:
-        with _PDFIUM, pypdfium2.PdfDocument(path) as document:
-            _require_one_page(path, len(document))
-            page = document[0]
-            scale = 1.1 * _ENOUGH_PX / max(page.get_size())
-            with closing(page.render(scale=scale, grayscale=True)) as bitmap:
-                return np.asarray(bitmap.to_pil().convert("L"))
-    except pypdfium2.PdfiumError as error:
-        raise InputError(
-            f"{path} is a damaged or password-protected PDF. Save the sheet again, unprotected."
-        ) from error
+    with _PDFIUM, pypdfium2.PdfDocument(path) as document:
+        _require_one_page(path, len(document))
+        page = document[0]
+        scale = 1.1 * _ENOUGH_PX / max(page.get_size())
+        with closing(page.render(scale=scale, grayscale=True)) as bitmap:
+            return np.asarray(bitmap.to_pil().convert("L"))
 
 
 def _require_one_page(path: Path, pages: int) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cardio_dl.core.storage import atomic
-from cardio_dl.errors import InputError
+from cardio_dl.errors import InputError, decoding
 
 MAX_ROWS = 100_000
 MAX_TABLE_BYTES = 100_000_000
@@ -64,18 +64,12 @@ def read_rows(path: Path, expected: Collection[str] = ()) -> list[Row]:
 
 def read_grid(path: Path, expected: Collection[str] = ()) -> list[Line]:
     """Every filled row, titles and headers too. `expected` helps to pick the sheet or separator."""
-    try:
+    with decoding(path, "a table", "Save it as .xlsx or CSV."):
         _check_bytes(path, path.stat().st_size)
         if path.suffix.lower() in (".xls", ".ods"):
             raise InputError(f"{path} is in a format that is not read. Save it as .xlsx or CSV.")
         excel = path.suffix.lower() in (".xlsx", ".xlsm")
         lines = _best(path, _sheets(path) if excel else _splittings(path), expected)
-    except (InputError, NameError, ImportError):
-        raise
-    except OSError as error:
-        raise InputError(f"{path} cannot be opened: {error.strerror}. Check the path.") from error
-    except Exception as error:
-        raise InputError(f"{path} is not a table ({error}). Save it as .xlsx or CSV.") from error
     if not lines:
         raise InputError(f"{path} is empty. It needs a header and a row for each recording.")
     # A quote that is never closed takes the rest of the file into one cell.

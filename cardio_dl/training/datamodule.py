@@ -1,6 +1,7 @@
 """The LightningDataModule that every network trains from."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -111,16 +112,14 @@ def resampled(labels: Sequence[int], how: str, seed: int) -> list[int]:
     return np.concatenate([np.resize(m, size) for m, size in zip(members, sizes[how])]).tolist()
 
 
+@dataclass
 class _Draws(Dataset):
     """The training examples, augmented. Each draw seeds torch's generator for itself."""
 
-    def __init__(self, examples: Any, drawn: list[int], augmentation: Any, seed: int) -> None:
-        self.examples, self.drawn, self.augmentation, self.seed = (
-            examples,
-            drawn,
-            augmentation,
-            seed,
-        )
+    examples: Any
+    drawn: list[int]
+    augmentation: Any
+    seed: int
 
     def __len__(self) -> int:
         return len(self.drawn)

@@ -17,7 +17,7 @@ from lightning import Fabric
 from lightning.fabric.plugins.environments import LightningEnvironment
 from torch import distributed
 
-from cardio_dl.core.cache import cache_folder, caching
+from cardio_dl.core.cache import FOLDER, caching
 from cardio_dl.errors import InputError
 
 # On rank zero, the group over which the others wait for the next network.
@@ -99,6 +99,5 @@ def _next_order(group: Any) -> Any:
 def share(function: Callable[..., Any], *arguments: Any) -> None:
     """On rank zero, have every other rank call `function(*arguments)` too."""
     for group in _followers:
-        distributed.broadcast_object_list(
-            [(cache_folder(), partial(function, *arguments))], 0, group
-        )
+        order = FOLDER.get(), partial(function, *arguments)
+        distributed.broadcast_object_list([order], 0, group)

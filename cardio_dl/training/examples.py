@@ -8,7 +8,6 @@ import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.usable import usable
-from cardio_dl.errors import InputError
 
 
 class Examples:
@@ -21,11 +20,9 @@ class Examples:
     def __init__(
         self, cohort: Cohort, training: bool, read: Callable[[Sample], Any], size: int | None = None
     ) -> None:
-        known, found = usable(cohort.where(lambda sample: sample.label), read, "Preparing examples")
+        known, found = usable(cohort, read, "Preparing examples", training)
         self.inputs, self.size = [one for own in found for one in own], size
         self.labels = [cohort.classes.index(s.label) for s, own in zip(known, found) for _ in own]
-        if training and len(set(self.labels)) < 2:
-            raise InputError(f"{cohort.name} has usable samples of fewer than two classes.")
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -81,6 +81,8 @@ def _trainer(config: Mapping[str, Any], callbacks: list[Any], logger: Any, folde
     if distributed.is_running() and settings.get("strategy") in ("auto", "ddp", "ddp_spawn"):
         # Encoders carry layers that their decoder never reads.
         settings["strategy"] = "ddp_find_unused_parameters_true"
+    if distributed.is_running() and settings["devices"] == "auto":
+        settings["devices"] = torch.distributed.get_world_size() // settings["num_nodes"]
     return instantiate(
         "trainer",
         settings,

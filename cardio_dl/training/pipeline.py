@@ -4,15 +4,13 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from cardio_dl.cohorts.cohort import Cohort
 from cardio_dl.core.network import Network
 from cardio_dl.core.pipeline import Pipeline
-from cardio_dl.errors import InputError, suggestion
-
-if TYPE_CHECKING:
-    from cardio_dl.training.workspace import Workspace
+from cardio_dl.errors import check_choice, check_read
+from cardio_dl.training.workspace import Workspace
 
 _WEIGHTS = "network.safetensors"
 
@@ -32,8 +30,8 @@ class NetworkPipeline(Pipeline):
 
     def __post_init__(self) -> None:
         self.inputs = self.default_inputs | (self.training.get("inputs") or {})
-        for key in self.inputs.keys() - self.default_inputs:
-            raise InputError(f"Nothing reads inputs.{key}.{suggestion(key, self.default_inputs)}")
+        check_read(self.inputs, self.default_inputs, "inputs.")
+        check_choice("export", self.training.get("export", "last"), ("best", "last"))
         self.graphs: dict[str, Network] = {}
         # The file with the network's state_dict. Format 1 has none.
         self.weights: Path | None = None
@@ -42,16 +40,15 @@ class NetworkPipeline(Pipeline):
         self,
         cohort: Cohort,
         dataset: Callable[[Cohort, bool], Any],
-        workspace: "Workspace",
+        workspace: Workspace,
         **arguments: Any,
     ) -> tuple[Any, float | None]:
         """The trained LightningModule, which is given `arguments`, and its validation score."""
         from cardio_dl.training import weights
         from cardio_dl.training.fit import fit
 
-        config = self.training | {
-            "module": {"_target_": self.module, **arguments} | self.training["module"]
-        }
+        options = {"_target_": self.module, **arguments} | self.training["module"]
+        config = self.training | {"module": options}
         folder, logger = workspace.next_network()
         module, score = fit(config, cohort, dataset, workspace.seed, folder, logger)
         example = module.trainer.datamodule.datasets["train"][0][0][None]  # type: ignore[attr-defined]

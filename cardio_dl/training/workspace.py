@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cardio_dl.cohorts.cohort import Cohort
-from cardio_dl.core.config import code_digest, leaves
+from cardio_dl.core.config import code_digest
 from cardio_dl.core.model_folder import model_file
 from cardio_dl.core.pipeline import Pipeline, build
 from cardio_dl.core.storage import build_once, digest, read_json, write_json
@@ -42,9 +42,9 @@ class Workspace:
     def key_of(self, pipeline: Pipeline, cohort: Cohort) -> str:
         """Changes with anything that could change what `pipeline` learns from `cohort`."""
         spec = pipeline.spec(without=COSMETIC)
-        starts = [model_file(v) for name, v in leaves(spec) if v and name.endswith("init_from")]
-        devices = self.devices if "datamodule" in str(spec) else 1
-        return digest([code_digest(spec), spec, starts, self.seed, devices, cohort.fingerprint()])
+        starts = [model_file(one["init_from"]) for one in pipeline.trainings() if one["init_from"]]
+        devices = self.devices if pipeline.trainings() else 1
+        return digest([code_digest(spec), spec, starts, self.seed, devices, cohort])
 
     def fitted(self, pipeline: P, cohort: Cohort) -> tuple[P, float | None]:
         """A copy of `pipeline` fitted on `cohort`, and its inner score.

@@ -135,7 +135,7 @@ def test_wandb_gets_one_grouped_run_a_job_and_nothing_that_names_a_patient(warm)
             p.name[:3]: json.loads(p.read_text()) for p in run["folder"].rglob("*.table.json")
         }
         assert sum(count for *_, count in tables["con"]["data"]) == scores["test/samples"]
-        assert ["mi", 1.0, 1.0] in tables["roc"]["data"]
+        assert [1.0, "mi", 1.0] in tables["roc"]["data"]
         sent = [p for p in run["folder"].rglob("*") if p.is_file() and p.parent.name != "logs"]
         assert {path.suffix for path in sent} == {".wandb", ".json"}
         assert not any(b"SIM000" in path.read_bytes() for path in sent)
@@ -173,7 +173,7 @@ def test_a_stopped_wandb_run_is_closed_and_resumes_under_its_id(fresh):
 
 @pytest.mark.parametrize("sweep", [[], ["-m"]])
 def test_wandb_without_a_login_stops_before_any_work(tmp_path, monkeypatch, sweep):
-    monkeypatch.setattr("cardio_dl.report.loggers._wandb_mode", lambda _logger: "online")
+    monkeypatch.setattr("cardio_dl.report.wandb_runs.mode", lambda _logger: "online")
     monkeypatch.setattr(wandb, "login", lambda prompt, verify: prompt or verify)
     monkeypatch.delattr(wandb, "init")
     with pytest.raises(SystemExit, match=r"wandb login.*logger\.offline=true"):

@@ -43,8 +43,8 @@ def jobs(monkeypatch, tmp_path):
         ("hydra/launcher=slurm", "needs -m"),
         ("+optimiser.lr=1", "Nothing reads optimiser. Did you mean optimizer?"),
         ("+inputs.sise=64", "Nothing reads inputs.sise. Did you mean size?"),
-        ("+pipeline.veiw=a2c", "no setting 'veiw'. Did you mean view?"),
-        ("export=first", "best or last"),
+        ("+pipeline.veiw=a2c", "pipeline's veiw. Did you mean view?"),
+        ("export=first", "Choose from: best, last"),
         ("loss._target_=nobody.Loss", "nobody.Loss cannot be imported"),
     ],
 )

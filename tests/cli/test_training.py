@@ -228,7 +228,7 @@ wait
 SBATCH = """#!/bin/bash
 export SLURM_NTASKS=$(grep -oP 'ntasks-per-node=\\K\\d+' "$1") SLURM_JOB_ID=$$ SLURM_NODEID=0
 export SLURM_NTASKS_PER_NODE=$SLURM_NTASKS SLURM_JOB_NUM_NODES=1 SLURM_NODELIST=127.0.0.1
-bash "$1" >"$LOG" 2>&1
+bash -c "$(cat "$1")" >"$LOG" 2>&1 &
 echo "Submitted batch job $$"
 """
 

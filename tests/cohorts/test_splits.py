@@ -133,7 +133,7 @@ def test_inner_validation_leaves_every_class_to_train_on(make):
         ("aaabbb", {}, 5, "no fold 5. Choose from 0, 1, 2, 3, 4 or all"),
         ("aaabbb", {}, -1, "no fold -1"),
         ("aaabbb", {"holdout": 20}, 0, "between 0 and 1"),
-        ("aaabbb", {"folds": 1}, 0, "2 or more"),
+        ("aaabbb", {"folds": 1}, 0, "from 2 to"),
         ("aaabbb", {"published": True}, 0, "no folds of its own"),
     ],
 )

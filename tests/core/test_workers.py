@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from pydicom import examples
 
-from cardio_dl.core.cache import cached, caching
-from cardio_dl.core.parallel import cores, map_chunks, parallel_map
+from cardio_dl.core.cache import cache, caching
+from cardio_dl.core.parallel import cores, parallel_map
 
 
 @pytest.fixture(autouse=True)
@@ -30,11 +30,6 @@ def test_results_keep_their_order_and_an_error_keeps_its_place():
     with pytest.raises(ZeroDivisionError):
         results.extend(parallel_map(work, range(30)))
     assert results == [1 / (20 - number) for number in range(20)]
-
-
-@pytest.mark.parametrize("count", [0, 1, 5, 6, 7, 24, 25, 101])
-def test_runs_cover_each_step_once(count):
-    assert map_chunks(list, count) == list(range(count))
 
 
 def test_the_cores_are_shared_out_and_a_launcher_s_share_is_kept(monkeypatch):
@@ -55,12 +50,13 @@ def test_every_core_is_used(monkeypatch):
 def test_workers_share_the_run_s_cache(tmp_path):
     computed = []
 
+    @cache
     def compute():
         computed.append(1)
         return {"a": np.arange(3)}
 
     with caching(tmp_path):
-        found = list(parallel_map(lambda _: cached("key", compute)["a"].sum(), range(8)))
+        found = list(parallel_map(lambda _: compute()["a"].sum(), range(8)))
     assert (found, computed) == ([3] * 8, [1])
 
 

@@ -168,7 +168,7 @@ def test_training_the_jet_model_on_grey_clips_says_why_it_cannot(tmp_path):
         (tmp_path / "clips" / name).mkdir(parents=True)
         grey = simulate_doppler(None, patient, frames=5).frames[..., 1]
         write_video(tmp_path / "clips" / name / "a.avi", grey, 12)
-    with pytest.raises(SystemExit, match="Of 2 training clips, 0 could be measured"):
+    with pytest.raises(SystemExit, match="0 of 2 labelled training samples"):
         run(tmp_path, "jet", "data=doppler", f"data.root={tmp_path / 'clips'}", folds="all")
 
 

@@ -180,6 +180,7 @@ def test_a_bad_file_is_named_with_its_remedy(page, tmp_path):
     (tmp_path / "broken.pdf").write_bytes(b"%PDF-1.7 and nothing more")
     Image.new("1", (9000, 9000)).save(tmp_path / "huge.png")
     causes = {"two.pdf": "2 pages", "two.tiff": "2 pages", "huge.png": "limit", "gone.jpg": "path"}
-    for name in (*causes, "cut.jpg", "empty.png", "broken.pdf"):
+    causes["empty.png"] = "empty"
+    for name in (*causes, "cut.jpg", "broken.pdf"):
         with pytest.raises(InputError, match=f"{name}.*{causes.get(name, 'damaged')}"):
             read_sheet(tmp_path / name)

@@ -92,8 +92,8 @@ def test_borders_and_features_match_the_phantom(cohort, anchors):
 
 def test_a_beat_is_found_when_none_is_given(cohort):
     for sample in cohort.samples[:4]:
-        beat, _ = ActivePolynomials().stages(replace(sample, cycle=None))
-        np.testing.assert_allclose(beat.cycle, sample.cycle, atol=1)
+        cycle, _ = ActivePolynomials().stages(replace(sample, cycle=None))
+        np.testing.assert_allclose(cycle, sample.cycle, atol=1)
 
 
 def test_typed_anchors_hold_in_any_order(cohort):

@@ -8,10 +8,10 @@ from benchmarks.clips import write_video
 from benchmarks.echo_fidelity import CHANGES, CUT, changed_rows, timed_well
 from cardio_dl import api
 from cardio_dl.core.model_folder import SHIPPED
-from cardio_dl.echo.anatomy.plausibility import found_wall
 from cardio_dl.echo.datasets import hmcqu
 from cardio_dl.echo.motion.cycle import find_beats
 from cardio_dl.echo.motion.flow import Tracker
+from cardio_dl.echo.motion.plausibility import found_wall
 from cardio_dl.io.clips import read_clip
 from cardio_dl.ultrasound.scans import read_scan
 

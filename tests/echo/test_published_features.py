@@ -48,7 +48,7 @@ def test_either_finds_an_infarct_that_only_one_view_shows(tmp_path):
 def test_a_damaged_or_missing_file_is_named(tmp_path, name):
     path = write_features(tmp_path) / name
     path.write_bytes(path.read_bytes()[:100])
-    with pytest.raises(InputError, match=f"{path.name} cannot be read"):
+    with pytest.raises(InputError, match=f"{path.name} is damaged"):
         hmcqu_features.load(tmp_path)
     path.unlink()
     with pytest.raises(InputError, match=f"{path.name} is missing"):

@@ -140,7 +140,7 @@ def test_whole_experiments_on_different_splits_stand_side_by_side(runs, evaluate
         (["model=x", "data=phantom"], "x is not a model"),
         (["model=x", "runs=y"], "not both"),
         (["data=phantom"], "goes with model="),
-        (["draws=0"], "draws must be"),
+        (["draws=0"], "draws=0 must be"),
     ],
 )
 def test_wrong_commands(evaluate, tmp_path, monkeypatch, arguments, message):
@@ -152,7 +152,7 @@ def test_wrong_commands(evaluate, tmp_path, monkeypatch, arguments, message):
 def test_pooling_imports_nothing_heavy(runs, tmp_path):
     save(runs, "a", 0)
     code = (
-        "import sys; from cardio_dl.cli.evaluate import main; main(); "
+        "import sys; from cardio_dl.cli.evaluate import main; main(sys.argv[1:]); "
         "print({'torch', 'sklearn', 'matplotlib', 'pandas'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", code, f"runs={runs}", f"output={tmp_path}"]

@@ -15,9 +15,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from cardio_dl.errors import InputError
-from cardio_dl.heads import estimators, fit_head, scorers, search
+from cardio_dl.heads import estimators, scorers, search
 from cardio_dl.heads.cnn1d import Cnn1d
 from cardio_dl.heads.head import Head
+from cardio_dl.heads.search import fit_head
 
 HEADS = ["lr", "svm", "pca_svm", "dt", "rf", "knn", "threshold", "cnn1d"]
 SHORT = {

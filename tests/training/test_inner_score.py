@@ -27,7 +27,7 @@ def test_a_segment_head_that_learns_by_heart_does_not_raise_the_patients_score()
         measured.append((sample, [Prediction({}, {f"noise_{key}": rng.normal() for key in keys})]))
     stack = MiSegments(features=None, head=LR, segment_head=FOREST, regional=["noise"], overall=[])
     stack.fit_heads(measured, [sample.patient for sample, _ in measured], 0)
-    assert stack.heads["a4c"].inner_score < 0.7
+    assert stack.heads["head_a4c"].inner_score < 0.7
 
 
 def test_a_twin_that_learns_by_heart_does_not_raise_the_heads_score(tmp_path):

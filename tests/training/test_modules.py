@@ -76,9 +76,9 @@ def test_a_module_does_all_that_a_trainer_asks(case, folder):
     module, cohort, dataset = case(folder)
     data = CohortDataModule(cohort, dataset, batch_size=8)
     Trainer(fast_dev_run=True, devices=1).fit(module, data)
-    trainer = Trainer(max_epochs=2, devices=1, gradient_clip_val=1)
-    rates = Tuner(trainer).lr_find(module, datamodule=data, num_training=30, max_lr=0.01)
+    rates = Tuner(Trainer(devices=1)).lr_find(module, datamodule=data, num_training=15, max_lr=0.01)
     assert module.hparams.lr == rates.suggestion() > 0
+    trainer = Trainer(max_epochs=2, devices=1, gradient_clip_val=1)
     trainer.fit(module, data)
 
     path = trainer.checkpoint_callback.best_model_path

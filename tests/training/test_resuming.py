@@ -8,7 +8,7 @@ import torch
 from lightning import Callback
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
-from cardio_dl.core.cache import cached, caching
+from cardio_dl.core.cache import cache, caching
 from cardio_dl.core.storage import atomic, build_once
 from cardio_dl.io.tables import read_csv
 from cardio_dl.training.fit import fit
@@ -96,4 +96,4 @@ def test_a_killed_build_is_not_built_upon(tmp_path):
 def test_a_cache_that_cannot_be_written_still_gives_the_arrays(tmp_path):
     (tmp_path / "file").touch()
     with caching(tmp_path / "file" / "arrays"):
-        assert cached("key", lambda: {"values": [1, 2]})["values"].tolist() == [1, 2]
+        assert cache(lambda: [1, 2])() == [1, 2]

@@ -7,10 +7,10 @@ import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort
 from cardio_dl.core.config import code_digest
-from cardio_dl.core.ranges import check_range
 from cardio_dl.core.storage import build_once, digest
 from cardio_dl.doppler.datasets import doppler
 from cardio_dl.doppler.datasets.simulate import FPS, JETS, simulate_doppler
+from cardio_dl.errors import check_range
 from cardio_dl.io.tables import write_csv
 from cardio_dl.io.video_writer import write_video
 

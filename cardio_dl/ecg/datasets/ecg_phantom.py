@@ -8,10 +8,10 @@ from PIL import Image
 
 from cardio_dl.cohorts.cohort import Cohort
 from cardio_dl.core.config import code_digest
-from cardio_dl.core.ranges import check_range
 from cardio_dl.core.storage import build_once, digest
 from cardio_dl.ecg.datasets import ecg_sheets
 from cardio_dl.ecg.datasets.simulate import CONDITIONS, draw_sheet, simulate_rows
+from cardio_dl.errors import check_range
 
 
 def load(root: Path, sheets: int = 40, seed: int = 0, classes: int = 3) -> Cohort:

@@ -16,7 +16,7 @@ from cardio_dl.core.parallel import parallel_map
 from cardio_dl.core.storage import file_digest
 from cardio_dl.ecg.datasets.cached import read_rows
 from cardio_dl.ecg.datasets.copies import first_copies, signature
-from cardio_dl.errors import InputError, Rejected
+from cardio_dl.errors import InputError, Rejected, check_choice
 from cardio_dl.io.sheets import SHEET_SUFFIXES
 from cardio_dl.io.tables import write_csv
 
@@ -43,10 +43,8 @@ def load(
     credit: str = "",
 ) -> Cohort:
     """With `classes=3`, `history_of_mi` joins `mi`. Other classes keep their names."""
-    if classes not in (3, 4):
-        raise InputError(f"data.classes={classes} must be 3 (history of MI counts as MI) or 4.")
-    if copies not in ("once", "keep"):
-        raise InputError(f"data.copies={copies} must be once or keep.")
+    check_choice("data.classes", classes, (3, 4))
+    check_choice("data.copies", copies, ("once", "keep"))
     found = _read_folders(root) if root.is_dir() else table.load(root, "auto", wall_motion=False)
     names = {
         name: next((short for short, form in _MENDELEY.items() if re.fullmatch(form, name)), name)

@@ -8,9 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
+from cardio_dl.cohorts.usable import usable
 from cardio_dl.core.network import softmax
 from cardio_dl.core.pipeline import Prediction
-from cardio_dl.ecg.datasets.cached import read_thumbnail, readable
+from cardio_dl.ecg.datasets.cached import read_thumbnail
 from cardio_dl.ecg.digitiser.digitise import digitise
 from cardio_dl.ecg.reading import Reading
 from cardio_dl.ecg.signals.features import Summary
@@ -32,9 +33,9 @@ def sheet_picture(sample: Sample, width: int, height: int) -> list[np.ndarray]:
 class EcgSiamese(NetworkPipeline):
     """A class's score is the mean similarity logit of its support examples: the training sheets."""
 
-    modality: ClassVar[str] = "ecg"
-    drawn: ClassVar[bool] = True
-    module: ClassVar[str] = "cardio_dl.SiameseModule"
+    modality = "ecg"
+    drawn = True
+    module = "cardio_dl.SiameseModule"
     graph_parts: ClassVar[dict[str, str]] = {"trunk": "trunk", "neck": "neck"}
 
     @property
@@ -42,8 +43,8 @@ class EcgSiamese(NetworkPipeline):
         return self.training["model"]["width"], self.training["model"]["height"]
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
-        known, pictures = readable(cohort, lambda path: read_thumbnail(path, *self.size))
         read = partial(sheet_picture, width=self.size[0], height=self.size[1])
+        known, pictures = usable(cohort, read, "Reading sheets")
         dataset, classes = partial(Examples, read=read), len(cohort.classes)
         module, score = self.fit_network(known, dataset, workspace, num_classes=classes)
         self.weight, self.bias = (
@@ -52,7 +53,7 @@ class EcgSiamese(NetworkPipeline):
         self.embeddings = np.empty((0, len(self.weight)), np.float32)
         self.labels = np.empty(0, str)
         for name in cohort.classes:
-            if members := [pictures[sample.id] for sample in known if sample.label == name]:
+            if members := [own[0] for sample, own in zip(known, pictures) if sample.label == name]:
                 self.add_support(name, members)
         return score
 
@@ -110,9 +111,6 @@ class EcgSiamese(NetworkPipeline):
 
     def keeps(self) -> str:
         return "It keeps the embedding and class of each training sheet, without picture or id."
-
-    def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray:
-        return prediction.detail.picture()
 
     def save(self, folder: Path) -> None:
         super().save(folder)

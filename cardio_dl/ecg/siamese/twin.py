@@ -8,7 +8,7 @@ import timm
 import torch
 from torch import nn
 
-from cardio_dl.errors import InputError
+from cardio_dl.errors import InputError, check_choice
 from cardio_dl.training.pretrained import fetching_weights
 
 _POOLINGS = {"max": nn.MaxPool2d, "average": nn.AvgPool2d}
@@ -17,8 +17,7 @@ _WIDTH = 64
 
 def paper_trunk(layers: int, filters: int, kernel: int, pooling: str, dropout: float) -> nn.Module:
     """Gadag et al.'s blocks of convolution, ReLU, pooling and dropout. Each doubles the filters."""
-    if pooling not in _POOLINGS:
-        raise InputError(f"model.pooling={pooling} must be {' or '.join(_POOLINGS)}.")
+    check_choice("model.pooling", pooling, _POOLINGS)
     widths = [1, *(filters * 2**layer for layer in range(layers))]
     blocks: list[nn.Module] = []
     for before, after in pairwise(widths):
@@ -112,8 +111,7 @@ class Twin(nn.Module):
         }
         self.num_classes = num_classes
         self.pair_weight, self.class_weight = pair_weight, class_weight
-        if neck not in _NECKS:
-            raise InputError(f"model.neck={neck} must be one of {', '.join(_NECKS)}.")
+        check_choice("model.neck", neck, _NECKS)
         blocks = layers, filters, kernel, pooling, dropout
         self.trunk = TimmTrunk(backbone, stage, pretrained) if backbone else paper_trunk(*blocks)
         with torch.no_grad():

@@ -13,7 +13,7 @@ from segmentation_models_pytorch.encoders import get_encoder
 from torch import nn
 from torch.nn import functional
 
-from cardio_dl.errors import InputError
+from cardio_dl.errors import check_choice
 from cardio_dl.training.pretrained import Normalize, fetching_weights
 
 _WIDTHS = (256, 128, 64, 32, 16)
@@ -42,8 +42,7 @@ class EncoderDecoder(nn.Module):
     ) -> None:
         super().__init__()
         name = _TIMM_NAMES.get(encoder, encoder.removeprefix("tu-"))
-        if decoder not in DECODERS:
-            raise InputError(f"Unknown model.decoder {decoder!r}. Use {', '.join(DECODERS)}.")
+        check_choice("model.decoder", decoder, DECODERS)
         make_decoder, width, self.deepest, kernel = DECODERS[decoder]
         stride = self.deepest if name.startswith(_CAN_DILATE) else 32
         with fetching_weights(name):

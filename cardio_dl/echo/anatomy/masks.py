@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from cardio_dl.cohorts.cohort import Sample
-from cardio_dl.errors import InputError
+from cardio_dl.errors import InputError, decoding
 from cardio_dl.io.clips import read_clip
 from cardio_dl.io.frames import check_size
+from cardio_dl.io.images import open_image
 
 
 def read_masks(sample: Sample) -> np.ndarray:
@@ -20,15 +21,8 @@ def read_masks(sample: Sample) -> np.ndarray:
     """
     if sample.mask is None:
         raise InputError(f"{sample.path} has no reference mask. Give it one, or leave it out.")
-    try:
+    with decoding(sample.mask, "a mask file", "Copy or save it again."):
         values = _values(sample.mask)
-    except (InputError, NameError, ImportError):
-        raise
-    except Exception as error:
-        # Readers meet damage with exceptions of every type.
-        raise InputError(
-            f"{sample.mask} is damaged, or is not a mask file ({error}). Copy or save it again."
-        ) from error
     if sample.cycle and len(values) != (frames := sample.cycle[1] - sample.cycle[0] + 1):
         raise InputError(
             f"{sample.mask} has {len(values)} masks, but the cycle (frames {sample.cycle[0] + 1} "
@@ -104,9 +98,6 @@ def _values(path: Path) -> np.ndarray:
 
 def _palette_indices(path: Path) -> np.ndarray | None:
     """Labelling tools keep labels as palette indices, whose colours mean nothing."""
-    from PIL import Image
-
-    with Image.open(path) as image:
-        check_size(path, 1, image.height, image.width)
+    with open_image(path) as image:
         still = not getattr(image, "is_animated", False)
         return np.asarray(image) if image.mode == "P" and still else None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
-from cardio_dl.core.cache import cached
+from cardio_dl.core.cache import cache
 from cardio_dl.core.parallel import parallel_map
 from cardio_dl.echo.anatomy.masks import read_masks
 from cardio_dl.errors import InputError, Rejected
@@ -22,14 +22,10 @@ def cycle_frames(sample: Sample, scan: Scan) -> np.ndarray:
     return np.arange(first, last + 1)
 
 
+@cache
 def check_recordings(cohort: Cohort) -> None:
     """Decode every recording, and compare its length with its cycle and its masks."""
-
-    def check() -> dict[str, np.ndarray]:
-        list(parallel_map(_check_recording, cohort.samples, "Reading recordings"))
-        return {}
-
-    cached(["checked", cohort.fingerprint()], check)
+    list(parallel_map(_check_recording, cohort.samples, "Reading recordings"))
 
 
 def _check_recording(sample: Sample) -> None:

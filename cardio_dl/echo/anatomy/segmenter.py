@@ -10,10 +10,9 @@ import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.views import view_of
-from cardio_dl.core.cache import cached
+from cardio_dl.core.cache import cache
 from cardio_dl.core.parallel import parallel_map
 from cardio_dl.core.pipeline import Prediction
-from cardio_dl.core.storage import read_json, write_json
 from cardio_dl.echo.anatomy import framing
 from cardio_dl.echo.anatomy.contour import without_islands
 from cardio_dl.echo.anatomy.masks import drawn_masks, read_masks
@@ -34,8 +33,9 @@ class Segmenter(NetworkPipeline):
     `inputs.zoom` it finds the ventricle first, and then segments a crop around it.
     """
 
-    module: ClassVar[str] = "cardio_dl.SegmentationModule"
+    module = "cardio_dl.SegmentationModule"
     default_inputs: ClassVar[dict[str, Any]] = {"size": 128, "zoom": False, "keep_layout": False}
+    learned = ("inner_scores",)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -50,11 +50,6 @@ class Segmenter(NetworkPipeline):
     def learns_from(self, cohort: Cohort) -> Cohort:
         return self.select(cohort)
 
-    @property
-    def identity(self) -> list[Any]:
-        """All that its maps depend on, for the keys of cached results."""
-        return [self.graphs["network"].digest, self.inputs]
-
     def check(self, cohort: Cohort) -> None:
         check_recordings(cohort)
 
@@ -68,7 +63,7 @@ class Segmenter(NetworkPipeline):
 
         module, _ = self.fit_network(cohort, partial(WallFrames, **self.inputs), workspace)
         validation = module.trainer.datamodule.cohorts["val"].samples
-        scores = [*parallel_map(lambda sample: self.score(sample, Prediction()), validation)]
+        scores = [*parallel_map(self._overlap, validation)]
         for name in sorted({name for score in scores for name in score}):
             self.inner_scores[name] = float(np.mean([s[name] for s in scores if name in s]))
         return self.inner_scores.get("iou")
@@ -87,15 +82,11 @@ class Segmenter(NetworkPipeline):
         maps = [cv2.convertScaleAbs(without_islands(one), alpha=255) for one in found]
         return WallMaps(np.stack(maps), box)
 
+    @cache
     def cycle_walls(self, sample: Sample) -> WallMaps:
         """The wall in the sample's cycle, or in every frame if it names none."""
-
-        def find() -> dict[str, np.ndarray]:
-            scan = read_scan(sample.path)
-            return vars(self.walls(scan.frames[cycle_frames(sample, scan)], self.locate(scan)))
-
-        key = ["walls", self.identity, sample.path, sample.cycle]
-        return WallMaps(**cached(key, find))
+        scan = read_scan(sample.path)
+        return self.walls(scan.frames[cycle_frames(sample, scan)], self.locate(scan))
 
     def predict(self, sample: Sample) -> Prediction:
         return Prediction(detail=self.cycle_walls(sample))
@@ -107,16 +98,13 @@ class Segmenter(NetworkPipeline):
 
     def score(self, sample: Sample, prediction: Prediction) -> dict[str, float]:
         """Needs nothing of `prediction`, so that enclosing pipelines can pass on their own."""
+        return self._overlap(sample) if sample.mask else {}
 
-        def compare() -> dict[str, float]:
-            scan, reference = read_scan(sample.path), read_masks(sample)
-            found = self.cycle_walls(sample).on_grid(scan, reference.shape[1:])
-            return overlap(found, reference, scan, view_of(sample))
-
-        if not sample.mask:
-            return {}
-        key = ["overlap", self.identity, sample.fingerprint()]
-        return {name: float(value) for name, value in cached(key, compare).items()}
+    @cache
+    def _overlap(self, sample: Sample) -> dict[str, float]:
+        scan, reference = read_scan(sample.path), read_masks(sample)
+        found = self.cycle_walls(sample).on_grid(scan, reference.shape[1:])
+        return overlap(found, reference, scan, view_of(sample))
 
     def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray:
         """The first frame whose reference is drawn, or the cycle's first if there is none."""
@@ -127,11 +115,3 @@ class Segmenter(NetworkPipeline):
             at, reference = drawn[0], masks_in_scan(masks[:1], scan)[0]
         found = warp(walls.maps[at], np.linalg.inv(walls.to_scan), (SCAN_SIZE, SCAN_SIZE))
         return outlined(scan.frames[cycle_frames(sample, scan)[at]], found, reference)
-
-    def save(self, folder: Path) -> None:
-        super().save(folder)
-        write_json(folder / "inner_scores.json", self.inner_scores)
-
-    def load(self, folder: Path) -> None:
-        super().load(folder)
-        self.inner_scores = read_json(folder / "inner_scores.json")

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
-from cardio_dl.core.cache import cache_folder
+from cardio_dl.core.cache import FOLDER
 from cardio_dl.core.parallel import parallel_map
 from cardio_dl.echo.anatomy import framing
 from cardio_dl.echo.anatomy.masks import drawn_masks
@@ -42,7 +42,7 @@ class WallFrames:
         self.size, self.unzoomed = size, _SHARE_UNZOOMED * zoom * training
         self.boxes: list[np.ndarray] = []
         # The pixels lie in a file, so that memory does not grow with the cohort.
-        with tempfile.TemporaryFile(dir=cache_folder()) as file:
+        with tempfile.TemporaryFile(dir=(folder := FOLDER.get()) and folder.parent) as file:
             masked = [sample for sample in cohort if sample.mask]
             for pixels, box in parallel_map(paired, masked, "Preparing frames"):
                 file.write(pixels.tobytes())

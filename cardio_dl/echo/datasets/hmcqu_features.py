@@ -7,7 +7,7 @@ from scipy.io import loadmat
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.segments import SEGMENTS, View
-from cardio_dl.errors import InputError
+from cardio_dl.errors import InputError, check_choice, decoding
 
 CREDIT = "Degerli, Kiranyaz, Hamid, Mazhar and Gabbouj; github.com/degerliaysen/MultiEchoAI. MIT."
 _REMEDY = "Set data.root to a copy of github.com/degerliaysen/MultiEchoAI."
@@ -24,8 +24,7 @@ _SPLITS = {
 
 def load(root: Path, folds: str = "both") -> Cohort:
     """`folds` names the view whose published split the samples carry."""
-    if folds not in _SPLITS:
-        raise InputError(f"There is no view {folds!r}. Choose from: {', '.join(_SPLITS)}.")
+    check_choice("view", folds, _SPLITS)
     if root.absolute().name in ("APs_Features", "DataSplits"):
         root = root.parent if root.name else Path("..")
     paths = {v: root / "APs_Features" / f"features_{name}.mat" for v, name in _SUFFIXES.items()}
@@ -61,11 +60,8 @@ def load(root: Path, folds: str = "both") -> Cohort:
 def _read(path: Path) -> np.ndarray:
     if not path.is_file():
         raise InputError(f"{path} is missing. {_REMEDY}")
-    try:
-        values = loadmat(path)[path.stem] if path.suffix == ".mat" else np.load(path)
-        return np.asarray(values, float)
-    except Exception as error:  # SciPy has several kinds of error for a damaged file.
-        raise InputError(f"{path} cannot be read ({error}). {_REMEDY}") from error
+    with decoding(path, "one of the authors' tables", _REMEDY):
+        return (loadmat(path)[path.stem] if path.suffix == ".mat" else np.load(path)).astype(float)
 
 
 def _folds(path: Path, rows: np.ndarray) -> list[int]:

@@ -11,10 +11,10 @@ from scipy.io import savemat
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.segments import SEGMENTS, Segment
 from cardio_dl.core.config import code_digest
-from cardio_dl.core.ranges import check_range
 from cardio_dl.core.storage import build_once, digest, read_json, write_json
 from cardio_dl.echo.datasets import hmcqu, phantom_picture
 from cardio_dl.echo.datasets.phantom_heart import Heart
+from cardio_dl.errors import check_range
 from cardio_dl.io.video_writer import write_video
 
 # Anterior, inferior and lateral infarcts: the segments always weak, and those sometimes weak.

@@ -7,7 +7,7 @@ import numpy as np
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.segments import View
 from cardio_dl.cohorts.views import studies, view_of
-from cardio_dl.core.cache import cached
+from cardio_dl.core.cache import cache
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.echo.anatomy.recordings import check_recordings, cycle_frames
 from cardio_dl.echo.motion.anchors import follow_anchors
@@ -36,17 +36,13 @@ class Dcnn(ImageClassifier):
         check_recordings(self.select(cohort))
 
     @staticmethod
+    @cache
     def pictures(sample: Sample) -> np.ndarray:
-        def stack() -> dict[str, np.ndarray]:
-            scan = read_scan(sample.path)
-            beat, anchors = one_beat(sample, scan)
-            frames = scan.frames[cycle_frames(beat, scan)]
-            lengths = np.linalg.norm(long_axis(follow_anchors(frames, anchors)), axis=-1)
-            systole = 1 + lengths[1:-1].argmin()
-            return {"pictures": np.dstack(frames[[0, systole, -1]])[None]}
-
-        key = ["three frames", sample.path, sample.cycle]
-        return cached(key, stack)["pictures"]
+        scan = read_scan(sample.path)
+        beat, anchors = one_beat(sample, scan)
+        frames = scan.frames[cycle_frames(beat, scan)]
+        lengths = np.linalg.norm(long_axis(follow_anchors(frames, anchors)), axis=-1)
+        return np.dstack(frames[[0, 1 + lengths[1:-1].argmin(), -1]])[None]
 
     def predict(self, sample: Sample) -> Prediction:
         if sample.view and sample.view != self.view:

@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, ClassVar
 
 import numpy as np
 
 from cardio_dl.cohorts.cohort import MI_CLASSES, Cohort, Sample
 from cardio_dl.cohorts.groups import group_names
 from cardio_dl.cohorts.usable import usable
-from cardio_dl.cohorts.views import VIEWS, check_view, studies, view_of
+from cardio_dl.cohorts.views import VIEWS, studies, view_of
 from cardio_dl.core.pipeline import Pipeline, Prediction
-from cardio_dl.errors import InputError, Rejected
-from cardio_dl.heads import fit_head
+from cardio_dl.errors import InputError, Rejected, check_choice
 from cardio_dl.heads.head import Head
+from cardio_dl.heads.pipeline import HeadPipeline
 from cardio_dl.training.workspace import Workspace
 
 # A study, with what the feature pipeline found in each of its recordings.
@@ -22,26 +20,24 @@ Measured = tuple[Sample, list[Prediction]]
 
 
 @dataclass(kw_only=True)
-class MiDetector(Pipeline):
+class MiDetector(HeadPipeline):
     """`features` is any pipeline whose measurements of one recording are a feature vector.
 
     `view=both` joins the two views' features for one head. `view=either` fits a head to each view
     and takes the larger probability, which is the OR of their verdicts.
     """
 
-    drawn: ClassVar[bool] = True
+    drawn = True
 
     features: Pipeline
-    head: dict[str, Any]
     view: str = "a4c"
 
     def __post_init__(self) -> None:
-        check_view(self.view)
+        check_choice("view", self.view, VIEWS)
         # Each head by name, with the places in a study of the recordings that it reads.
-        self.reads = {self.view: list(range(len(VIEWS[self.view])))}
+        self.reads = {f"head_{self.view}": list(range(len(VIEWS[self.view])))}
         if self.view == "either":
-            self.reads = {view.value: [place] for place, view in enumerate(VIEWS[self.view])}
-        self.heads: dict[str, Head] = {}
+            self.reads = {f"head_{view}": [place] for place, view in enumerate(VIEWS[self.view])}
 
     def select(self, cohort: Cohort) -> Cohort:
         return studies(cohort, self.view).where(lambda study: study.label)
@@ -60,20 +56,15 @@ class MiDetector(Pipeline):
             return [replace(self.features.predict(r), detail=None) for r in study.recordings]
 
         known, found = usable(self.select(cohort), measure, "Measuring motion")
-        if len({study.label for study in known}) < 2:
-            raise InputError(
-                f"Motion could be measured in only {len(known)} training recordings, too few "
-                "for a head. See the reasons above; a wall finder may need more epochs."
-            )
         self.fit_heads([*zip(known, found)], group_names(known), workspace.seed)
-        return float(np.mean([head.inner_score for head in self.heads.values()]))
+        return float(np.mean([self.heads[name].inner_score for name in self.reads]))
 
     def fit_heads(self, measured: list[Measured], groups: list[str], seed: int) -> None:
         for name, places in self.reads.items():
             vectors = [self.vector([found[i] for i in places]) for _, found in measured]
             judged = [s if len(places) > 1 else s.recordings[places[0]] for s, _ in measured]
             rows = [(v, s.label, group) for v, s, group in zip(vectors, judged, groups) if s.label]
-            self.heads[name] = fit_head(self.head, *zip(*rows), MI_CLASSES, seed)
+            self.fit_head(name, self.head, *zip(*rows), MI_CLASSES, seed)
 
     def vector(self, found: Sequence[Prediction]) -> np.ndarray:
         """What a head is given, from the features of the recordings that it reads."""
@@ -115,15 +106,6 @@ class MiDetector(Pipeline):
 
     def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray | None:
         return self.features.overlay(sample.recordings[0], prediction)
-
-    def save(self, folder: Path) -> None:
-        super().save(folder)
-        for name, head in self.heads.items():
-            head.save(folder / f"head_{name}")
-
-    def load(self, folder: Path) -> None:
-        super().load(folder)
-        self.heads = {name: Head.load(folder / f"head_{name}") for name in self.reads}
 
 
 def mi_probability(head: Head, vectors: np.ndarray) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,9 @@ from cardio_dl.cohorts.cohort import MI_CLASSES
 from cardio_dl.cohorts.segments import SEGMENTS, View
 from cardio_dl.cohorts.views import VIEWS
 from cardio_dl.core.pipeline import Prediction
-from cardio_dl.core.storage import read_json, write_json
 from cardio_dl.echo.infarction.mi_detector import Measured, MiDetector, mi_probability
-from cardio_dl.heads import fit_head
-from cardio_dl.heads.head import Head
+
+_SEGMENTS = "head_segments"
 
 
 @dataclass(kw_only=True)
@@ -26,6 +24,8 @@ class MiSegments(MiDetector):
     worst segment's log-odds. Without segment labels there is no segment head.
     """
 
+    learned = ("usual",)
+
     segment_head: dict[str, Any]
     # Names of the feature pipeline's measurements: those given for each segment, and the others.
     regional: list[str]
@@ -34,29 +34,25 @@ class MiSegments(MiDetector):
     def __post_init__(self) -> None:
         super().__post_init__()
         # A segment measurement's mean and deviation over the training patients.
-        self.moments: dict[str, list[float]] = {}
-        self.segments: Head | None = None
+        self.usual: dict[str, list[float]] = {}
 
     def fit_heads(self, measured: list[Measured], groups: list[str], seed: int) -> None:
         for place, view in enumerate(VIEWS[self.view]):
             for name in np.ravel(self._names(view)).tolist():
                 values = [found[place].measurements[name] for _, found in measured]
-                self.moments[name] = [float(np.mean(values)), float(np.std(values)) or 1.0]
+                self.usual[name] = [float(np.mean(values)), float(np.std(values)) or 1.0]
         examples = {
-            (id(one), segment.key): (
-                row,
-                "mi" if recording.segments[segment.key] else "non_mi",
-                group,
-            )
+            (id(one), segment.key): (row, MI_CLASSES[not recording.segments[segment.key]], group)
             for (study, found), group in zip(measured, groups)
             for recording, one, view in zip(study.recordings, found, VIEWS[self.view])
             for segment, row in zip(SEGMENTS[view], self._segment_rows(one))
             if segment.key in recording.segments
         }
         if len({label for _, label, _ in examples.values()}) == 2:
-            self.segments = fit_head(self.segment_head, *zip(*examples.values()), MI_CLASSES, seed)
+            rows = zip(*examples.values())
+            head = self.fit_head(_SEGMENTS, self.segment_head, *rows, MI_CLASSES, seed)
             # The patient's head learns from the segment head's out-of-fold probabilities.
-            unseen = {k: p[0] for k, p in zip(examples, self.segments.out_of_fold) if p[0] >= 0}
+            unseen = {k: p[0] for k, p in zip(examples, head.out_of_fold) if p[0] >= 0}
             measured = [(s, [self._with_segments(f, unseen) for f in own]) for s, own in measured]
         super().fit_heads(measured, groups, seed)
 
@@ -70,7 +66,7 @@ class MiSegments(MiDetector):
         """(6, regional)."""
         names = self._names(self._view_of(one))
         values = np.array([[one.measurements[name] for name in row] for row in names])
-        usual = np.array([[self.moments[name] for name in row] for row in names])
+        usual = np.array([[self.usual[name] for name in row] for row in names])
         return (values - usual[..., 0]) / usual[..., 1]
 
     def _ventricle(self, one: Prediction) -> np.ndarray:
@@ -84,32 +80,18 @@ class MiSegments(MiDetector):
 
     def _with_segments(self, one: Prediction, given: dict[tuple[int, str], float]) -> Prediction:
         """`one` with each segment's probability: the segment head's, unless it is `given`."""
-        if not self.segments:
+        if not (head := self.heads.get(_SEGMENTS)):
             return one
-        found = zip(
-            SEGMENTS[self._view_of(one)], mi_probability(self.segments, self._segment_rows(one))
-        )
+        found = zip(SEGMENTS[self._view_of(one)], mi_probability(head, self._segment_rows(one)))
         predicted = {f"mi_{s.key}": float(given.get((id(one), s.key), p)) for s, p in found}
         return replace(one, measurements=predicted | one.measurements)
 
     def vector(self, found: Sequence[Prediction]) -> np.ndarray:
         parts = [self._ventricle(one) for one in found]
-        if self.segments:
+        if _SEGMENTS in self.heads:
             worst = max(v for f in found for n, v in f.measurements.items() if n.startswith("mi_"))
             parts.append(np.log([(worst + 1e-3) / (1 - worst + 1e-3)]))
         return np.concatenate(parts)
 
     def classify(self, found: list[Prediction]) -> Prediction:
         return super().classify([self._with_segments(one, {}) for one in found])
-
-    def save(self, folder: Path) -> None:
-        super().save(folder)
-        write_json(folder / "usual.json", self.moments)
-        if self.segments:
-            self.segments.save(folder / "head_segments")
-
-    def load(self, folder: Path) -> None:
-        super().load(folder)
-        self.moments = read_json(folder / "usual.json")
-        if (folder / "head_segments").exists():
-            self.segments = Head.load(folder / "head_segments")

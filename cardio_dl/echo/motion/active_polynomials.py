@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
-from cardio_dl.core.cache import cached
+from cardio_dl.core.cache import cache
 from cardio_dl.core.pipeline import Pipeline, Prediction
 from cardio_dl.echo.anatomy.contour import APEX, trace_wall
 from cardio_dl.echo.anatomy.masks import drawn_masks
@@ -17,13 +17,12 @@ from cardio_dl.echo.anatomy.walls import masks_in_scan
 from cardio_dl.echo.motion import kinematics
 from cardio_dl.echo.motion.anchors import follow_anchors
 from cardio_dl.echo.motion.beats import one_beat
-from cardio_dl.echo.motion.displacement import measure_borders
+from cardio_dl.echo.motion.displacement import measure_borders, wall_borders
 from cardio_dl.echo.motion.polynomials import Stages, border_distance, trace
-from cardio_dl.errors import InputError, Rejected
+from cardio_dl.errors import InputError, Rejected, check_choice
 from cardio_dl.ultrasound.scans import read_scan
 from cardio_dl.ultrasound.sector import SCAN_SIZE, Scan
 
-_SOURCES = ("auto", "mask", "wall")
 _ENDS_AND_APEX = [0, APEX, -1]
 
 
@@ -39,11 +38,7 @@ class ActivePolynomials(Pipeline):
     wall: Segmenter | None = None
 
     def __post_init__(self) -> None:
-        if self.anchors not in _SOURCES:
-            raise InputError(
-                f"anchors={self.anchors} is unknown. Choose from: {', '.join(_SOURCES)}. Your own "
-                "anchors go in a column `anchors` of a cohort table."
-            )
+        check_choice("anchors", self.anchors, ("auto", "mask", "wall"))
         if self.anchors != "wall":
             self.wall = None
 
@@ -56,8 +51,7 @@ class ActivePolynomials(Pipeline):
         if sample.extras.get("anchors"):
             return _typed_anchors(sample, scan)
         if self.wall:
-            walls = self.wall.cycle_walls(sample)
-            return walls.in_scan(kinematics.inner_borders(walls.maps / 255)[0, _ENDS_AND_APEX])
+            return wall_borders(self.wall, sample)[0, _ENDS_AND_APEX]
         if self.anchors == "mask" and sample.mask:
             if not (reference := _reference(sample, scan)):
                 raise Rejected(
@@ -69,29 +63,21 @@ class ActivePolynomials(Pipeline):
             return follow_anchors(backwards, reference[drawn][_ENDS_AND_APEX])[-1]
         return None
 
-    def stages(self, sample: Sample) -> tuple[Sample, Stages]:
-        """The sample with the cycle that was traced, and each stage's lines in that cycle."""
-
-        def compute() -> dict[str, np.ndarray]:
-            scan = read_scan(sample.path)
-            beat, anchors = one_beat(sample, scan, self._given(sample, scan))
-            stages = trace(scan.frames[cycle_frames(beat, scan)], anchors)
-            return vars(stages) | {"cycle": np.array(beat.cycle)}
-
-        source = [self.anchors, self.wall and self.wall.identity, sample.extras.get("anchors")]
-        key = ["stages", source, sample.path, sample.mask, sample.cycle]
-        arrays = cached(key, compute)
-        first, last = arrays.pop("cycle").tolist()
-        return replace(sample, cycle=(first, last)), Stages(**arrays)
+    @cache
+    def stages(self, sample: Sample) -> tuple[tuple[int, int] | None, Stages]:
+        """The cycle that was traced, and each stage's lines in that cycle."""
+        scan = read_scan(sample.path)
+        beat, anchors = one_beat(sample, scan, self._given(sample, scan))
+        return beat.cycle, trace(scan.frames[cycle_frames(beat, scan)], anchors)
 
     def predict(self, sample: Sample) -> Prediction:
-        beat, stages = self.stages(sample)
-        return measure_borders(beat, read_scan(sample.path), stages.borders, "peak_over_gap")
+        scan, (cycle, stages) = read_scan(sample.path), self.stages(sample)
+        return measure_borders(replace(sample, cycle=cycle), scan, stages.borders, "peak_over_gap")
 
     def _compared(self, sample: Sample) -> tuple[np.ndarray, Stages, dict[int, np.ndarray]]:
         """The traced frames' indices, their stages, and reference borders by place among them."""
-        scan, (beat, stages) = read_scan(sample.path), self.stages(sample)
-        frames = cycle_frames(beat, scan)
+        scan, (cycle, stages) = read_scan(sample.path), self.stages(sample)
+        frames = cycle_frames(replace(sample, cycle=cycle), scan)
         drawn = _reference(sample, scan) if sample.mask else {}
         return frames, stages, {at: drawn[n] for at, n in enumerate(frames) if n in drawn}
 

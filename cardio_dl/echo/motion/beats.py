@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from cardio_dl.cohorts.cohort import Sample
-from cardio_dl.echo.anatomy.plausibility import check_moving
 from cardio_dl.echo.anatomy.recordings import cycle_frames
 from cardio_dl.echo.motion.anchors import find_anchors, follow_anchors
 from cardio_dl.echo.motion.cycle import find_beats
 from cardio_dl.echo.motion.kinematics import long_axis
+from cardio_dl.echo.motion.plausibility import check_moving
 from cardio_dl.ultrasound.sector import Scan
 
 # Time enough for a whole beat at any phase, and too little for much drift.

@@ -7,13 +7,13 @@ import numpy as np
 from cardio_dl.cohorts.cohort import Sample
 from cardio_dl.cohorts.segments import SEGMENTS
 from cardio_dl.cohorts.views import view_of
-from cardio_dl.core.cache import cached
+from cardio_dl.core.cache import cache
 from cardio_dl.core.pipeline import Pipeline, Prediction
 from cardio_dl.echo.anatomy.recordings import cycle_frames
 from cardio_dl.echo.anatomy.segmenter import Segmenter
 from cardio_dl.echo.motion import kinematics
 from cardio_dl.echo.motion.cycle import find_beats
-from cardio_dl.errors import InputError
+from cardio_dl.errors import check_choice
 from cardio_dl.ultrasound.scans import read_scan
 from cardio_dl.ultrasound.sector import Scan
 
@@ -25,19 +25,18 @@ class Displacement(Pipeline):
     feature: str = "peak_l1"
 
     def __post_init__(self) -> None:
-        if self.feature not in kinematics.FEATURES:
-            raise InputError(
-                f"Unknown feature {self.feature!r}. Use {', '.join(kinematics.FEATURES)}."
-            )
+        check_choice("features", self.feature, kinematics.FEATURES)
 
     def predict(self, sample: Sample) -> Prediction:
-        def trace() -> dict[str, np.ndarray]:
-            walls = self.wall.cycle_walls(sample)
-            return {"borders": walls.in_scan(kinematics.inner_borders(walls.maps / 255))}
-
-        key = ["borders", self.wall.identity, sample.path, sample.cycle]
-        borders = cached(key, trace)["borders"]
+        borders = wall_borders(self.wall, sample)
         return measure_borders(sample, read_scan(sample.path), borders, self.feature)
+
+
+@cache
+def wall_borders(segmenter: Segmenter, sample: Sample) -> np.ndarray:
+    """The endocardium that `segmenter` finds in each frame of the sample's cycle."""
+    walls = segmenter.cycle_walls(sample)
+    return walls.in_scan(kinematics.inner_borders(walls.maps / 255))
 
 
 def measure_borders(sample: Sample, scan: Scan, borders: np.ndarray, feature: str) -> Prediction:

@@ -9,10 +9,9 @@ import numpy as np
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.segments import Segment
 from cardio_dl.core.pipeline import Pipeline, Prediction
-from cardio_dl.core.storage import read_json, write_json
 from cardio_dl.echo.anatomy.segmenter import Segmenter
 from cardio_dl.echo.motion.displacement import Displacement
-from cardio_dl.errors import InputError, Rejected
+from cardio_dl.errors import InputError, Rejected, check_choice
 from cardio_dl.training.workspace import Workspace
 
 
@@ -24,6 +23,8 @@ class Ensemble(Pipeline):
     A member is a key of `segmenters`, or `decoder` or `decoder/encoder`, laid over `training`.
     """
 
+    learned = ("weights",)
+
     members: list[str]
     training: dict[str, Any]
     segmenters: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -31,8 +32,7 @@ class Ensemble(Pipeline):
     feature: str = "peak_l1"
 
     def __post_init__(self) -> None:
-        if self.combine not in ("weighted", "averaged"):
-            raise InputError(f"combine={self.combine} is unknown. Choose weighted or averaged.")
+        check_choice("combine", self.combine, ("weighted", "averaged"))
         if isinstance(self.members, str):
             self.members = [self.members]
         if not self.members or len(set(self.members)) < len(self.members):
@@ -111,11 +111,3 @@ class Ensemble(Pipeline):
         """The pixels that at least half of the members take for wall."""
         votes = sum(extractor.segment(path) for extractor in self.extractors)
         return np.asarray(votes >= len(self.extractors) / 2, np.uint8)
-
-    def save(self, folder: Path) -> None:
-        super().save(folder)
-        write_json(folder / "weights.json", self.weights)
-
-    def load(self, folder: Path) -> None:
-        super().load(folder)
-        self.weights = read_json(folder / "weights.json")

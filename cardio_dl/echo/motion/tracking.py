@@ -1,6 +1,7 @@
 """Our motion features: the tissue tracked through every whole beat of a bare clip."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,20 +9,17 @@ import numpy as np
 from cardio_dl.cohorts.cohort import Sample
 from cardio_dl.cohorts.segments import SEGMENTS
 from cardio_dl.cohorts.views import view_of
-from cardio_dl.core.cache import cached
+from cardio_dl.core.cache import cache
 from cardio_dl.core.pipeline import Pipeline, Prediction
-from cardio_dl.echo.anatomy import plausibility
 from cardio_dl.echo.anatomy.contour import Wall
 from cardio_dl.echo.anatomy.segmenter import Segmenter
 from cardio_dl.echo.anatomy.walls import WallMaps
-from cardio_dl.echo.motion import kinematics, measures
+from cardio_dl.echo.motion import kinematics, measures, plausibility
 from cardio_dl.echo.motion.cycle import Beat, find_beats, r_wave, without_held_end
 from cardio_dl.echo.motion.flow import Tracker
 from cardio_dl.errors import Rejected
 from cardio_dl.ultrasound.scans import read_scan
 from cardio_dl.ultrasound.sector import Scan
-
-_CURVES = ("curve_points", "curve_beats", "curve_displacement", "curve_strain")
 
 
 @dataclass(kw_only=True)
@@ -34,23 +32,23 @@ class Tracking(Pipeline):
     rate: float = 15.0
 
     def predict(self, sample: Sample) -> Prediction:
+        found, curves = self._tracked(sample.path)
         scan, view = read_scan(sample.path, self.rate), view_of(sample)
-        plausibility.check_moving(scan.frames)
-        scan = replace(scan, frames=(frames := without_held_end(scan.frames)))
-        key = ["tracks", self.wall.identity, self.rate, sample.path]
-        found = cached(key, lambda: self._tracked(scan))
-        curves = [found.pop(name) for name in _CURVES]
-        measurements = {name: float(value) for name, value in found.items() if not value.ndim}
+        measurements = {name: float(value) for name, value in found.items() if not np.ndim(value)}
         measurements |= {
             f"{name}_{segment.key}": float(value)
             for name, values in found.items()
-            if values.ndim
+            if np.ndim(values)
             for segment, value in zip(SEGMENTS[view], values)
         }
-        return Prediction({}, measurements, kinematics.WallMotion(view, frames, scan.fps, *curves))
+        motion = kinematics.WallMotion(view, scan.frames[: len(curves[0])], scan.fps, *curves)
+        return Prediction({}, measurements, motion)
 
-    def _tracked(self, scan: Scan) -> dict[str, Any]:
+    @cache
+    def _tracked(self, path: Path) -> tuple[dict[str, Any], tuple[np.ndarray, ...]]:
         """The measurements, and the curves of a report."""
+        plausibility.check_moving((scan := read_scan(path, self.rate)).frames)
+        scan = replace(scan, frames=without_held_end(scan.frames))
         plausibility.check_moving(scan.frames)
         walls = self._sampled_walls(scan)
         if walls.confidence < plausibility.FAINT:
@@ -65,7 +63,7 @@ class Tracking(Pipeline):
         # Counted from 1 in the file's own frames, as cohort tables count them.
         found["end_diastole"] = r_wave(size, beats[0]) * scan.step + 1
         found["end_systole"] = beats[0].end_systole * scan.step + 1
-        return found | dict(zip(_CURVES, measures.curves(tracks, len(scan.frames))))
+        return found, measures.curves(tracks, len(scan.frames))
 
     def _sampled_walls(self, scan: Scan) -> WallMaps:
         """The wall in the first, middle and last frame."""

@@ -1,4 +1,4 @@
-# Jobs side by side on this machine, which share out its cores. Needs cardio-dl[joblib].
+# Jobs side by side on this machine, which share out its cores. Needs the extra `joblib`.
 defaults:
   - joblib
 

@@ -1,4 +1,4 @@
-# One SLURM array, a job for each run. Needs cardio-dl[slurm].
+# One SLURM array, a job for each run. Needs the extra `slurm`.
 defaults:
   - submitit_slurm
 

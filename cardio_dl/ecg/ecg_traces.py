@@ -3,26 +3,27 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.groups import group_names
 from cardio_dl.cohorts.splits import inner_split
+from cardio_dl.cohorts.usable import usable
 from cardio_dl.core.network import softmax
 from cardio_dl.core.parallel import parallel_map
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.core.storage import read_json, write_json
-from cardio_dl.ecg.datasets.cached import read_rows, read_thumbnail, readable
+from cardio_dl.ecg.datasets.cached import read_rows, read_thumbnail
 from cardio_dl.ecg.digitiser.digitise import digitise
 from cardio_dl.ecg.digitiser.layout import LEADS
 from cardio_dl.ecg.reading import Reading
 from cardio_dl.ecg.siamese.ecg_siamese import EcgSiamese
 from cardio_dl.ecg.signals.features import RHYTHM_FEATURES, Summary
-from cardio_dl.errors import InputError
-from cardio_dl.heads import fit_head
-from cardio_dl.heads.head import Head, Scaling, as_arrays, numbers_of
+from cardio_dl.errors import check_choice
+from cardio_dl.heads.head import Scaling, as_arrays, numbers_of
+from cardio_dl.heads.pipeline import HeadPipeline
 from cardio_dl.io.sheets import read_sheet
 from cardio_dl.training.examples import Examples
 from cardio_dl.training.pipeline import NetworkPipeline
@@ -58,33 +59,31 @@ def _ordinary(values: np.ndarray, normal: np.ndarray) -> np.ndarray:
 
 
 @dataclass(kw_only=True)
-class EcgTraces(NetworkPipeline):
+class EcgTraces(NetworkPipeline, HeadPipeline):
     """`use` names the classifier: the `head`, the `network`, or `both`, averaged.
 
     Features are standardised, and those of rhythm multiplied by `rhythm_weight`, since they are
     few. With `image`, a twin network's embedding of the picture joins them.
     """
 
-    modality: ClassVar[str] = "ecg"
-    drawn: ClassVar[bool] = True
+    modality = "ecg"
+    drawn = True
     graph_parts: ClassVar[dict[str, str]] = {"beats": ""}
 
-    head: dict[str, Any]
     use: str = "head"
     rhythm_weight: float = 3.0
     oddness_weight: float = 0.7
     image: EcgSiamese | None = None
 
     def __post_init__(self) -> None:
-        if self.use not in ("head", "network", "both"):
-            raise InputError(f"use={self.use} must be head, network or both.")
+        check_choice("use", self.use, ("head", "network", "both"))
         self.training = {} if self.use == "head" else self.training
         super().__post_init__()
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
-        known, summaries = readable(cohort, lambda path: Summary.of(read_rows(path)))
+        known, summaries = usable(cohort, lambda s: Summary.of(read_rows(s.path)), "Reading sheets")
         self.classes = [name for name in cohort.classes if any(s.label == name for s in known)]
-        vectors = np.array([[*summary.features().values()] for summary in summaries.values()])
+        vectors = np.array([[*summary.features().values()] for summary in summaries])
         targets = np.array([self.classes.index(str(sample.label)) for sample in known])
         # Beside a head, which gives the inner score, the network learns from every sheet.
         share = self.training["datamodule"]["validation"] if self.use == "network" else 0
@@ -102,7 +101,7 @@ class EcgTraces(NetworkPipeline):
         learned = ~validation if self.use == "network" else np.ones_like(validation)
 
         normal = self.classes.index("normal") if "normal" in self.classes else -1
-        beats = np.array([summary.typical for summary in summaries.values()])
+        beats = np.array([summary.typical for summary in summaries])
         self.ordinary_beats = _ordinary(beats, targets == normal)
         weights = self.rhythm_weight, self.oddness_weight
         standard = partial(_Standard.fit, normal=normal, weights=weights)
@@ -110,7 +109,8 @@ class EcgTraces(NetworkPipeline):
 
         score = None
         if self.use != "head":
-            rows = dict(zip(summaries, map(_network_input, beats, self.standard(vectors))))
+            inputs = map(_network_input, beats, self.standard(vectors))
+            rows = {sample.id: row for sample, row in zip(known, inputs)}
             self.training["model"]["num_inputs"] = beats[0].size + len(self.standard(vectors[0]))
             self.training["datamodule"]["validation"] = share * (self.use == "network")
             dataset = partial(Examples, read=partial(_row_of, rows))
@@ -119,8 +119,8 @@ class EcgTraces(NetworkPipeline):
         if self.use != "network":
             examples = vectors, [sample.label for sample in known], group_names(known), self.classes
             only = validation if self.image else None
-            self.fitted_head = fit_head(self.head, *examples, workspace.seed, standard, only)
-            score = self.fitted_head.inner_score
+            head = self.fit_head("head", self.head, *examples, workspace.seed, standard, only)
+            score = head.inner_score
         return score
 
     def predict(self, sample: Sample) -> Prediction:
@@ -142,9 +142,9 @@ class EcgTraces(NetworkPipeline):
         if self.use != "head":
             logits = self.graphs["beats"](_network_input(typical, scaled)[None])[0]
             votes.append(softmax(logits.astype(float)))
-        if self.use != "network":
-            order = [self.fitted_head.classes.index(name) for name in self.classes]
-            votes.append(self.fitted_head.probabilities(scaled[None])[0, order])
+        for head in self.heads.values():
+            order = [head.classes.index(name) for name in self.classes]
+            votes.append(head.probabilities(scaled[None])[0, order])
         return np.mean(votes, axis=0)
 
     def _drivers(
@@ -169,9 +169,6 @@ class EcgTraces(NetworkPipeline):
             for name, s in changed.items()
         }
 
-    def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray:
-        return prediction.detail.picture()
-
     def save(self, folder: Path) -> None:
         state = {
             "classes": self.classes,
@@ -181,8 +178,6 @@ class EcgTraces(NetworkPipeline):
         }
         write_json(folder / "traces.json", state)
         super().save(folder)
-        if self.use != "network":
-            self.fitted_head.save(folder / "head")
 
     def load(self, folder: Path) -> None:
         state = read_json(folder / "traces.json")
@@ -191,8 +186,6 @@ class EcgTraces(NetworkPipeline):
         scaling, ordinary = Scaling(**as_arrays(state["scaling"])), np.array(state["ordinary"])
         self.standard = _Standard(scaling, ordinary, (self.rhythm_weight, self.oddness_weight))
         super().load(folder)
-        if self.use != "network":
-            self.fitted_head = Head.load(folder / "head")
 
 
 def _row_of(rows: dict[str, np.ndarray], sample: Sample) -> list[np.ndarray]:
