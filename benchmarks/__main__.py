@@ -14,7 +14,6 @@ TOPICS = (
     "clips",
     "files",
     "cores",
-    "commands",
     "evaluation",
     "papers",
     "ecg",

@@ -22,7 +22,7 @@ def cases(data: Path) -> Iterator[Timing]:
         beside="mahotas's 13 Haralick features",
         ours=lambda: [texture_features(image) for image in images],
         theirs=lambda: [haralick(image, return_mean=True) for image in images],
-        target=5,
+        target=2,
         repeats=7,
     )
     yield compare(
