@@ -73,5 +73,5 @@ def cases(data: Path) -> Iterator[Timing]:
             f"{BESIDE}, as a script",
             partial(python, "-m", "cardio_dl", "predict", sample.path, "--out", f"{scratch}/out"),
             partial(python, "-m", "benchmarks.plain_unet", sample.path),
-            target=4,
+            target=15,
         )

@@ -16,6 +16,7 @@ from benchmarks.clips import write_video
 from cardio_dl import api
 from cardio_dl.cohorts.cohort import Sample
 from cardio_dl.core.model_folder import Model
+from cardio_dl.core.parallel import parallel_map
 from cardio_dl.echo.datasets import hmcqu
 from cardio_dl.io.clips import read_clip
 
@@ -27,17 +28,26 @@ def _scaled(frames: np.ndarray, factor: float) -> np.ndarray:
     return np.stack([cv2.resize(f, None, fx=factor, fy=factor, interpolation=how) for f in frames])
 
 
-def _write_dicom(path: Path, frames: np.ndarray) -> Path:
+def write_dicom(path: Path, frames: np.ndarray) -> Path:
     cine = pydicom.Dataset()
     cine.SOPClassUID = pydicom.uid.UltrasoundMultiFrameImageStorage
     cine.Modality, cine.FrameTime = "US", "66.667"
-    cine.set_pixel_data(frames, "MONOCHROME2", 8)
+    cine.set_pixel_data(frames.copy(), "MONOCHROME2", 8)
     cine.save_as(path, enforce_file_format=True)
     return path
 
 
-def _video(change: Callable[[np.ndarray], np.ndarray], quality: int = 18) -> Callable[..., Path]:
-    return lambda path, frames: write_video(path.with_suffix(".mp4"), change(frames), 15, quality)
+def _video(
+    change: Callable[[np.ndarray], np.ndarray], quality: int = 18, fps: int = 15
+) -> Callable[..., Path]:
+    return lambda path, frames: write_video(path.with_suffix(".mp4"), change(frames), fps, quality)
+
+
+def interlaced(frames: np.ndarray) -> np.ndarray:
+    """Each two frames woven into one, as its two fields."""
+    woven = frames[: len(frames) // 2 * 2 : 2].copy()
+    woven[:, 1::2] = frames[1::2, 1::2]
+    return woven
 
 
 CHANGES: dict[str, Callable[[Path, np.ndarray], Path]] = {
@@ -48,17 +58,23 @@ CHANGES: dict[str, Callable[[Path, np.ndarray], Path]] = {
     "recompressed (CRF 30)": _video(lambda frames: frames, 30),
     "started mid-beat": _video(lambda frames: frames[CUT:]),
     "looped three times": _video(lambda frames: np.concatenate([frames] * 3)),
-    "saved as DICOM": _write_dicom,
+    "saved as DICOM": write_dicom,
+    "tagged 50 fps": _video(lambda frames: frames, fps=50),
+    "repeated to 25 fps": _video(lambda f: f[np.arange(len(f) * 5 // 3) * 3 // 5], fps=25),
+    "frozen midway": _video(lambda f: np.insert(f, [len(f) // 2] * 20, f[len(f) // 2], 0)),
+    "opened on a black frame": _video(lambda frames: np.insert(frames, 0, 0, 0)),
+    "interlaced": _video(interlaced, fps=8),
+    "mirrored": _video(lambda frames: frames[..., ::-1]),
+    "turned by 180 degrees": _video(lambda frames: frames[:, ::-1, ::-1]),
 }
 
 
 def changed_rows(samples: list[Sample], change: str, model: Model) -> list[dict]:
+    def save(sample: Sample) -> Path:
+        return CHANGES[change](Path(scratch, sample.id), read_clip(sample.path).frames)
+
     with tempfile.TemporaryDirectory() as scratch:
-        paths = [
-            CHANGES[change](Path(scratch, str(number)), read_clip(sample.path).frames)
-            for number, sample in enumerate(samples)
-        ]
-        return api.predict(paths, model=model)
+        return api.predict(list(parallel_map(save, samples)), model=model)
 
 
 def timed_well(samples: list[Sample], rows: list[dict], cut: int = 0) -> float:
@@ -82,6 +98,10 @@ def main(data: Path, name: str = "echo-mi") -> None:
     plain = api.predict([sample.path for sample in samples], model=model)
     print(f"verdicts: {sum(row['status'] == 'ok' for row in plain)} of {len(plain)}")
     print(f"end-diastole within a frame: {timed_well(samples, plain):.3f}")
+    cycles = np.array([np.ptp(sample.cycle) for sample in samples])
+    periods = np.array([60 * 15 / row.get("heart_rate", np.nan) for row in plain])
+    print(f"rate within 10% of the workbook's: {np.mean(abs(cycles / periods - 1) <= 0.1):.3f}")
+    print(f"period within a frame of the workbook's: {np.mean(abs(cycles - periods) <= 1):.3f}")
     for change in CHANGES:
         rows = changed_rows(samples, change, model)
         moves = [

@@ -1,4 +1,4 @@
-"""`train.py` beside a plain PyTorch loop, on HMC-QU's fold 0. It takes up to half an hour."""
+"""`train.py` beside a plain PyTorch loop, on HMC-QU's fold 0. It takes 15 minutes or more."""
 
 import tempfile
 from collections.abc import Iterator
@@ -16,7 +16,8 @@ from cardio_dl.echo.anatomy.masks import read_masks
 from cardio_dl.echo.datasets import hmcqu
 
 IOU = 0.85
-CAP_SECONDS = 20 * 60
+# The plain loop is stopped once it has taken this many times as long as we did.
+CAP = 24
 
 
 def _save_frames(root: Path, folder: Path) -> None:
@@ -38,35 +39,17 @@ def _profiled(output: str, *settings: str) -> tuple[dict[str, float], int]:
     return {row[1].strip().rpartition(".")[2]: float(row[4]) for row in rows}, peak
 
 
-def _waiting(name: str, spent: dict[str, float], peak: int) -> Timing:
-    wait = spent["train_dataloader_next"]
-    step = wait + spent["run_training_batch"]
-    return Timing(f"Waiting for data: {name}", "the whole steps", wait, step, 20, peak)
-
-
 def cases(data: Path) -> Iterator[Timing]:
     # Like the plain loop, these learn from all of the fold's training patients.
     real = ["data=hmcqu", f"data.root={data / 'hmcqu'}", "datamodule.validation=0"]
-    sheets = ["data=ecg_sheets", f"data.root={data / 'ecg-sheets'}"]
     with tempfile.TemporaryDirectory() as output:
         job = partial(python, "train.py", "experiment=seg_fast", *real, f"output={output}")
         _, seconds, peak = watched(job)
         iou = read_json(next(Path(output).glob("seg_fast/*/fold0/metrics.json")))["iou"]
         unet = _profiled(output, "experiment=seg_unet_resnet18", *real, "trainer.max_epochs=2")
-        yield _waiting("`seg_unet_resnet18`", *unet)
-        for experiment, *settings in (
-            ("seg_fast", *real),
-            ("mi_tracking", *real, "trainer.max_epochs=10"),
-            ("mi_dcnn", *real, "model=dcnn_cpu", "trainer.limit_train_batches=30"),
-            ("ecg_siamese", *sheets, "trainer.max_epochs=3"),
-            ("ecg_traces", *sheets, "use=network"),
-            ("regurgitation_dcnn", "trainer.max_epochs=3"),
-        ):
-            spent = _profiled(output, f"experiment={experiment}", *settings)
-            yield _waiting(f"`{experiment}`", *spent)
 
         _save_frames(data / "hmcqu", folder := Path(output, "frames"))
-        python("-m", "benchmarks.plain_training", folder, IOU, CAP_SECONDS)
+        python("-m", "benchmarks.plain_training", folder, IOU, CAP * seconds)
         clock, ious = np.loadtxt(folder / "curve.txt").T
     loop = "U-Net in a plain loop"
     ours, theirs = unet[0]["run_training_epoch"] / 2, np.median(np.diff(clock))

@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 
 class InputError(Exception):
@@ -12,6 +13,11 @@ class InputError(Exception):
 
 class Rejected(Exception):
     """A readable input cannot be judged. The message is the reason."""
+
+    def __init__(self, reason: str, columns: dict[str, Any] | None = None) -> None:
+        super().__init__(reason)
+        # What is known all the same, for the input's row.
+        self.columns = columns or {}
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

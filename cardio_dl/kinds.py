@@ -1,6 +1,7 @@
 """The closed table of what a model folder can name: each kind of pipeline, and its package."""
 
 KINDS = {
+    "finder": "echo.anatomy",
     "segmenter": "echo.anatomy",
     "active_polynomials": "echo.motion",
     "displacement": "echo.motion",

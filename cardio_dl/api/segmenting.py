@@ -27,8 +27,9 @@ def segment(
 ) -> Rows:
     """Find the wall in files, folders or cohort tables. Returns a row for each file.
 
-    A row has `file`, `status` and `reason`. Without `out`, an `ok` row also has `wall`: 0 or 1,
-    (frames, height, width). With `out`, that array is saved in the file that `output` names.
+    A row has `file`, `status` and `reason`. Without `out`, an `ok` row also has `wall` and the
+    model's other structures: 0 or 1, (frames, height, width). With `out`, those arrays are saved
+    in the file that `output` names.
     """
     model = model if isinstance(model, Model) else load_model(model)
     if model.pipeline.modality != "echo":
@@ -43,7 +44,7 @@ def segment(
     with results_in(Path(out), SEGMENTATIONS, [*given, *files]) as folder:
         for row, name, question in zip(results, result_names(files), questions(model, samples)):
             row["output"] = None
-            if packed := row.pop("wall", b""):
+            if packed := row.pop("packed", b""):
                 save = partial(Path.write_bytes, data=packed)
                 row["output"] = str(folder.write(name, ".npz", save, Path(row["file"])))
             folder.answered(question, row, bytes_digest(packed))
@@ -58,13 +59,14 @@ def _find(model: Model, pack: bool, path: Path) -> dict[str, Any]:
     try:
         if reason := wrong_model(path, model.pipeline.modality):
             raise Rejected(reason)
-        wall = model.pipeline.segment(path)
+        found = model.pipeline.segment(path)
     except (Rejected, InputError) as error:
         return row | failure(error)
     origin = {"simulated": True} if model.simulated else {}
-    return row | origin | {"wall": _packed(wall) if pack else wall}
+    masks = {name: found.pop(name) for name in [*found] if isinstance(found[name], np.ndarray)}
+    return row | found | origin | ({"packed": _packed(masks)} if pack else masks)
 
 
-def _packed(wall: np.ndarray) -> bytes:
-    np.savez_compressed(content := io.BytesIO(), wall=wall)
+def _packed(masks: dict[str, Any]) -> bytes:
+    np.savez_compressed(content := io.BytesIO(), **masks)
     return content.getvalue()

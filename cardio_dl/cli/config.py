@@ -19,7 +19,17 @@ from cardio_dl.errors import InputError, suggestion
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries conf/ inside the package; a checkout has it alongside.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-PATH_KEYS = ("data.root", "extra.root", "split.file", "output", "init_from", "runs", "saved_model")
+PATH_KEYS = (
+    "data.root",
+    "extra.root",
+    "split.file",
+    "output",
+    "init_from",
+    "finder",
+    "data.camus",
+    "runs",
+    "saved_model",
+)
 
 OmegaConf.register_new_resolver(
     "simulated_or", lambda a, b, *, _root_: a if _root_.data.get("simulated") else b, replace=True

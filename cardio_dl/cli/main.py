@@ -34,7 +34,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, summary, models in [
         ("predict", "write predictions.csv and report.html for clips or ECG sheets", ", ecg-mi"),
-        ("segment", "write the left ventricle's wall in every frame, as <input's name>.npz", ""),
+        ("segment", "outline the left heart in every frame, as <input's name>.npz", ""),
     ]:
         command = commands.add_parser(
             name,
@@ -47,7 +47,7 @@ def _parser() -> argparse.ArgumentParser:
         add("--out", required=True, type=Path, metavar="DIR", help="the folder for results")
         add("--model", default="echo-mi", help=f"echo-mi (default){models}, or a model's folder")
         if name == "predict":
-            add("--view", metavar="a4c|a2c", help="what the files show (default: the model's view)")
+            add("--view", metavar="a4c|a2c", help="what the files show (default: as recognised)")
             add("--traces", action="store_true", help="also write each ECG's signals as CSV")
         add("--jobs", type=int, metavar="N", help="files at a time (default: one for each core)")
     summary = "teach an ECG model a new class from a few sheets, without training"

@@ -21,7 +21,7 @@ SHIPPED = Path(__file__).parent.parent / "pretrained"
 # In a run's folder, beside its model: the dataset's name, and the training patients' ids.
 TRAINING_PATIENTS = "training_patients.json"
 # Settings that stay with the run, since they can hold paths and no model reads them.
-_OF_THE_RUN = ("callbacks", "datamodule", "init_from", "trainer")
+_OF_THE_RUN = ("callbacks", "datamodule", "finder", "init_from", "trainer")
 # The key under which an ONNX graph names another file that holds its weights.
 _EXTERNAL_DATA = re.compile(rb"[\x00\x08]location\x12")
 
@@ -159,6 +159,12 @@ def _from_format_1(spec: Any) -> Any:
     if not isinstance(spec, dict) or "kind" not in spec:
         return spec
     spec = {name: _from_format_1(value) for name, value in spec.items()}
+    if spec["kind"] == "tracking":
+        # The beat now sets the sampling.
+        spec.pop("rate", None)
+    if spec["kind"] == "mi_segments":
+        # What its heads learned as EF keeps its definition under this name.
+        spec["overall"] = [n.replace("ejection_fraction", "wall_emptying") for n in spec["overall"]]
     if "segmenters" in spec:
         spec["segmenters"] = {name: training(model) for name, model in spec["segmenters"].items()}
     if "model" in spec:

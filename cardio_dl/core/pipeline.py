@@ -32,6 +32,8 @@ class Prediction:
     detail: Any = None
     # Rows of features.csv, where one sample has several, such as one for each key frame.
     features: list[dict[str, Any]] = field(default_factory=list)
+    # The echo view that was recognised, where the pipeline looks.
+    view: str | None = None
 
     @property
     def label(self) -> str | None:
@@ -51,6 +53,8 @@ class Pipeline:
     # The subject whose files it reads, and whether that subject's report draws its predictions.
     modality: ClassVar[str] = "echo"
     drawn: ClassVar[bool] = False
+    # Whether it knows an echo's view, so that no enclosing pipeline need look at the picture.
+    knows_view: ClassVar[bool] = False
     # Attributes that `fit` sets to plain values. Each is saved as a JSON file of its name.
     learned: ClassVar[tuple[str, ...]] = ()
 
@@ -100,8 +104,11 @@ class Pipeline:
     def use_device(self, device: str) -> None:
         """Run this part's own network on that torch device, if it has one."""
 
-    def segment(self, path: Path) -> np.ndarray:
-        """The wall as 0 or 1, (frames, height, width), at the file's own size."""
+    def segment(self, path: Path) -> dict[str, Any]:
+        """`wall` and other structures as 0 or 1, (frames, height, width), at the file's own size.
+
+        Anything else in the result, such as `view`, is a column of the file's row.
+        """
         for part in self.nested().values():
             return part.segment(path)
         raise InputError("This model has no wall finder. Use echo-mi, or a trained segmenter.")

@@ -19,7 +19,7 @@ from cardio_dl.report.page import chance, percent, render
 
 TITLE, STYLE = "Wall motion report", "echo.css"
 INDEXED = {
-    "global_strain": "Global strain, %",
+    "global_strain": "Longitudinal strain, %",
     "ejection_fraction": "EF, %",
     "heart_rate": "Rate, bpm",
 }
@@ -45,8 +45,11 @@ _DISPLACEMENT = Scale(
 )
 # Measurement to its title and unit.
 _SUMMARY = {
-    "global_strain": ("Global longitudinal strain", "%"),
-    "ejection_fraction": ("Ejection fraction, estimated", "%"),
+    "global_strain": ("Longitudinal strain, this view", "%"),
+    "ejection_fraction": ("Ejection fraction, single plane", "%"),
+    "edv_ml": ("End-diastolic volume", "mL"),
+    "esv_ml": ("End-systolic volume", "mL"),
+    "mapse_mm": ("Mitral annular excursion", "mm"),
     "heart_rate": ("Heart rate", "bpm"),
     "beats": ("Beats measured", ""),
 }
@@ -67,10 +70,10 @@ def section(prediction: Prediction) -> Markup:
     return render(
         "echo.html",
         summary=[
-            (title + view, unit, measurements[name + suffix])
+            (title + view, unit, value, measurements.get(f"{name}_sd{suffix}", math.nan))
             for name, (title, unit) in _SUMMARY.items()
             for suffix, view in suffixes.items()
-            if name + suffix in measurements
+            if math.isfinite(value := measurements.get(name + suffix, math.nan))
         ],
         views=[_view(motion) for motion in motions],
         segments=segments,
@@ -104,7 +107,7 @@ def _segments(motion: WallMotion, measurements: Mapping[str, float]) -> list[dic
 
 def _shown_frames(beats: np.ndarray) -> np.ndarray:
     """The first few whole beats, thinned only where even one is too long for the page."""
-    first, ends = beats[0, 0], beats[:, 2]
+    first, ends = beats[0].min(), beats[:, 2]
     last = max(ends[ends - first < _MOST_FRAMES], default=ends[0])
     return np.arange(first, last + 1, math.ceil((last + 1 - first) / _MOST_FRAMES))
 

@@ -12,11 +12,17 @@ from cardio_dl.cohorts.segments import Segment
 Row = Mapping[str, Any]
 
 NO_CLASS = -1
+CHAMBER_SCORES = (
+    *(f"dice_{name}" for name in ("cavity", "myocardium", "epicardium", "atrium")),
+    *(f"hausdorff_{name}" for name in ("cavity", "epicardium", "atrium")),
+    "ef_error",
+)
 # Columns that compare a sample's wall with its reference mask.
 OVERLAPS = (
     "iou",
     "dice",
     "border_error",
+    *CHAMBER_SCORES,
     *(f"{score}_{segment.key}" for segment in Segment for score in ("iou", "dice")),
 )
 

@@ -16,11 +16,15 @@ from cardio_dl.io.tables import write_csv
 log = logging.getLogger(__name__)
 
 Row = dict[str, Any]
+# What a dataset states of a sample, to stand beside our own answers.
+_STATED = ("ef_reported", "image_quality")
 
 
 def failure(error: Rejected | InputError) -> Row:
     """The status and reason of a bad input. Any other error is the program's, and stops the job."""
-    return {"status": "rejected" if isinstance(error, Rejected) else "error", "reason": str(error)}
+    if isinstance(error, Rejected):
+        return {"status": "rejected", "reason": str(error)} | error.columns
+    return {"status": "error", "reason": str(error)}
 
 
 def attempt(pipeline: Pipeline, sample: Sample) -> tuple[Row, Prediction | None]:
@@ -31,8 +35,9 @@ def attempt(pipeline: Pipeline, sample: Sample) -> tuple[Row, Prediction | None]
         return failure(error), None
     verdict = {"label": prediction.label} if prediction.probabilities else {}
     probabilities = {f"p_{name}": float(p) for name, p in prediction.probabilities.items()}
-    outcome = {"status": "ok", "reason": ""} | verdict | probabilities | prediction.measurements
-    return outcome, prediction
+    outcome = {"status": "ok", "reason": ""} | verdict | probabilities
+    view = {"view": prediction.view} if prediction.view else {}
+    return outcome | view | prediction.measurements, prediction
 
 
 def score_cohort(pipeline: Pipeline, cohort: Cohort, folder: Path) -> list[Row]:
@@ -60,6 +65,7 @@ def _scored(pipeline: Pipeline, sample: Sample) -> tuple[Row, list[Row], bytes]:
     outcome, prediction = attempt(pipeline, sample)
     names = {"id": sample.id, "patient": sample.patient, "truth": sample.label}
     row: Row = names | outcome
+    row |= {name: sample.extras[name] for name in _STATED if name in sample.extras}
     for part in sample.recordings:
         row |= {f"truth_{key}": int(sick) for key, sick in part.segments.items()}
     if prediction is None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from cardio_dl.cohorts.segments import Segment
 from cardio_dl.evaluation.metrics import summarise
+from cardio_dl.evaluation.outcomes import CHAMBER_SCORES
 from cardio_dl.evaluation.results import COMPARED, Comparison, Estimate, Result
 
 # Where there are more pairs than this, only those with a task's best experiment are shown.
@@ -21,6 +22,9 @@ _HEADINGS = {
     "iou": "IoU",
     "dice": "Dice",
     "macro_f1": "macro-F1",
+    "ef_error": "EF error, points",
+    **{name: f"Dice, {name[5:]}" for name in CHAMBER_SCORES if name.startswith("dice_")},
+    **{name: f"Hausdorff, {name[10:]}, mm" for name in CHAMBER_SCORES if "hausdorff" in name},
     "segment_auc": "AUC",
     "segment_sensitivity": "sensitivity",
     "segment_specificity": "specificity",
@@ -120,6 +124,8 @@ def _summary_tables(title: str, results: Sequence[Result]) -> Iterator[Table]:
     lines = [Line(r.experiment.title, extent(r), r.estimates) for r in results]
     if not (classes := results[0].outcomes.classes):
         yield Table(title, ("iou", "dice"), lines)
+        chambers = [line for line in lines if "dice_cavity" in line.values]
+        yield Table("Chambers", CHAMBER_SCORES, chambers)
         return
     cohorts = dict.fromkeys(tuple(result.outcomes.confusion().sum(1)) for result in results)
     baselines = [_baseline(classes, counts) for counts in cohorts]

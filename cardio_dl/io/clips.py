@@ -2,10 +2,11 @@
 
 import importlib
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from cardio_dl.errors import InputError, decoding
-from cardio_dl.io.frames import Clip, thinning
+from cardio_dl.io.frames import Clip, all_as_asked, spread
 
 STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 _SUFFIXES = (
@@ -44,10 +45,10 @@ def is_recording(path: Path) -> bool:
         return False
 
 
-def read_clip(path: Path | str, color: bool = False, rate: float | None = None) -> Clip:
+def read_clip(path: Path | str, color: bool = False, previews: int = 0) -> Clip:
     """Read video, GIF, DICOM, NIfTI or a still, as luma or, with `color`, as RGB.
 
-    With `rate`, a faster clip is thinned to about that many frames a second.
+    With `previews`, that many frames are kept in colour beside the luma.
     Raises `InputError` if the file is missing, damaged, of another kind or past the limits.
     """
     path = Path(path)
@@ -56,7 +57,9 @@ def read_clip(path: Path | str, color: bool = False, rate: float | None = None) 
     reader = importlib.import_module(f"cardio_dl.io.{kind}")
     with decoding(path, "a video, DICOM, NIfTI or image file", "Copy or export it again."):
         if kind == "video":
-            return reader.read(path, color, rate=rate)
-        clip = reader.read(path, color)
-        step = thinning(clip.fps, rate)
-        return Clip(clip.frames[::step], clip.fps and clip.fps / step, clip.aspect, step)
+            return reader.read(path, color, previews=previews)
+        clip = reader.read(path, color or previews > 0)
+        if not previews:
+            return clip
+        kept = clip.frames[spread(len(clip.frames), previews)]
+        return replace(clip, frames=all_as_asked(clip.frames, color), previews=kept)

@@ -1,4 +1,4 @@
-"""DICOM cine and stills, through pydicom. Only pixels, timing and pixel shape leave this module."""
+"""DICOM cine and stills, through pydicom. No tag that could name a patient leaves this module."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,10 +11,8 @@ from pydicom.encaps import generate_fragments, generate_frames
 from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels, pixel_array
 
 from cardio_dl.errors import InputError
+from cardio_dl.io import dicom_tags
 from cardio_dl.io.frames import Clip, all_as_asked, allocate, as_asked, check_size, to_bytes
-
-_CENTIMETRES = 3
-_TWO_DIMENSIONAL = 1
 
 for _syntax in uid.JPEGTransferSyntaxes:
     get_decoder(_syntax).add_plugin("cardio_dl", ("cardio_dl.io.jpeg", "decode"))
@@ -46,7 +44,8 @@ def read(path: Path, color: bool) -> Clip:
             target[...] = as_asked(frame, color)
     if dataset.PhotometricInterpretation == "MONOCHROME1":
         frames = 255 - frames
-    return Clip(frames, _rate(dataset) if len(frames) > 1 else None, _aspect(dataset))
+    fps = dicom_tags.frame_rate(dataset) if len(frames) > 1 else None
+    return Clip(frames, fps, *dicom_tags.pixel_shape(dataset), dicom_tags.shown(dataset))
 
 
 def _decode(path: Path, dataset: Dataset, color: bool, plugin: str) -> Iterator[np.ndarray]:
@@ -78,24 +77,3 @@ def _decode(path: Path, dataset: Dataset, color: bool, plugin: str) -> Iterator[
             )
     else:
         yield from iter_pixels(source, decoding_plugin=plugin)
-
-
-def _rate(dataset: Dataset) -> float | None:
-    """Frames per second as acquired. The rates meant for playback are a last resort."""
-    # The vector holds the milliseconds since the frame before, so it starts with 0.
-    vector = np.array(dataset.get("FrameTimeVector") or [], float, ndmin=1)[1:]
-    if interval := vector.mean() if vector.any() else float(dataset.get("FrameTime") or 0):
-        return float(1000 / interval)
-    return float(dataset.get("CineRate") or dataset.get("RecommendedDisplayFrameRate") or 0) or None
-
-
-def _aspect(dataset: Dataset) -> float:
-    sizes = [
-        (region.get("PhysicalDeltaY"), region.get("PhysicalDeltaX"))
-        for region in dataset.get("SequenceOfUltrasoundRegions") or []
-        if region.get("RegionSpatialFormat") == _TWO_DIMENSIONAL
-        and region.get("PhysicalUnitsXDirection") == _CENTIMETRES
-    ]
-    sizes += [dataset.get("PixelSpacing"), dataset.get("PixelAspectRatio")]
-    pairs = (np.array(size, float, ndmin=1) for size in sizes)
-    return next((float(abs(p[0] / p[1])) for p in pairs if len(p) == 2 and all(abs(p) > 0)), 1.0)

@@ -23,13 +23,18 @@ class Clip:
     fps: float | None = None
     # A pixel's height over its width.
     aspect: float = 1.0
-    # These are every `step`th frame of the file, and `fps` counts only them.
-    step: int = 1
+    # A pixel's width in millimetres, where the file says.
+    spacing: float | None = None
+    # What DICOM's tags say that it shows: `a4c`, `a2c`, `other`, `colour`, `m_mode`, `spectral`
+    # or `split`.
+    tagged: str | None = None
+    # The RGB frames `spread(len(frames), previews)` of a grey clip, if `read_clip` was asked.
+    previews: np.ndarray | None = None
 
 
-def thinning(fps: float | None, rate: float | None) -> int:
-    """The step that brings a clip nearest to `rate` frames a second."""
-    return max(round(fps / rate), 1) if fps and rate else 1
+def spread(frames: int, count: int) -> np.ndarray:
+    """Up to `count` frame numbers: the middles of equal parts of a clip."""
+    return np.unique((np.arange(count) + 0.5) * frames // max(count, 1)).astype(int)
 
 
 def check_size(path: Path, count: int, height: int, width: int) -> None:

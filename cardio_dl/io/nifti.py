@@ -11,6 +11,7 @@ from cardio_dl.errors import InputError
 from cardio_dl.io.frames import Clip, all_as_asked, check_size, to_bytes
 
 _SECONDS = {"sec": 1.0, "msec": 1e-3, "usec": 1e-6}
+_MILLIMETRES = {"meter": 1e3, "micron": 1e-3}
 
 
 def read(path: Path, color: bool) -> Clip:
@@ -29,4 +30,5 @@ def read(path: Path, color: bool) -> Clip:
         # Writers leave a step of exactly 1 where they know none.
         1 / interval if 0 < interval < 1 else None,
         down / across if down > 0 and across > 0 else 1.0,
+        across * _MILLIMETRES.get(image.header.get_xyzt_units()[0], 1) if 0 < across != 1 else None,
     )

@@ -21,7 +21,7 @@ from cardio_dl.io.frames import (
     as_asked,
     check_size,
     mean_interval,
-    thinning,
+    spread,
 )
 
 # Containers that hold their own pictures. A playlist could name other files, or a server.
@@ -34,34 +34,35 @@ _OPTIONS = {
 _PLANAR = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (411, 420, 422, 440, 444)}
 
 
-def read(path: Path, color: bool, content: bytes | None = None, rate: float | None = None) -> Clip:
-    """Decode the file, or `content` that was taken out of it. Thinned frames take no memory."""
+def read(path: Path, color: bool, content: bytes | None = None, previews: int = 0) -> Clip:
+    """Decode the file, or `content` that was taken out of it."""
     with _opened(path, content) as (container, stream):
         packets = _packets(path, container, stream)
         fps = _rate(
             stream, [p.dts if p.pts is None else p.pts for p in packets if not p.is_discard]
         )
-        step = thinning(fps, rate)
+        wanted, kept = spread(sum(not p.is_discard for p in packets), previews), []
         codec = stream.codec_context
-        frames = allocate(-(-len(packets) // step), codec.height, codec.width, color)
+        frames = allocate(len(packets), codec.height, codec.width, color)
         # Where frames are stored out of order, threads lose the mark on a damaged one at random.
         codec.thread_count, codec.thread_type = 1 if codec.has_b_frames else cores(), "FRAME"
-        reformatter, matrix = VideoReformatter(), None
+        reformatter, in_colour, matrix = VideoReformatter(), VideoReformatter(), None
         count = 0
         for frame in _decoded(stream, packets):
             if frame.is_corrupt:
                 raise ValueError(f"frame {count + 1} is corrupt")
             if not count:
                 matrix = frame.side_data.get("DISPLAYMATRIX")
-            if count % step == 0:
-                if (frame.height, frame.width) != frames.shape[1:3]:
-                    raise ValueError("its frames change size")
-                frames[count // step] = _pixels(frame, color, reformatter)
+            if (frame.height, frame.width) != frames.shape[1:3]:
+                raise ValueError("its frames change size")
+            frames[count] = _pixels(frame, color, reformatter)
+            if count in wanted:
+                kept.append(_pixels(frame, True, in_colour))
             count += 1
         if not count:
             raise ValueError("no frame could be decoded")
         aspect = float(1 / (stream.sample_aspect_ratio or 1))
-        clip = Clip(frames[: -(-count // step)], fps and fps / step, aspect, step)
+        clip = Clip(frames[:count], fps, aspect, previews=np.stack(kept) if kept else None)
     return clip if matrix is None else _upright(clip, np.frombuffer(bytes(matrix), np.int32))
 
 
@@ -147,8 +148,16 @@ def _rate(stream: av.VideoStream, times: list[int | None]) -> float | None:
 def _upright(clip: Clip, matrix: np.ndarray) -> Clip:
     """Turn and mirror as a player does: x' = a x + c y, y' = b x + d y."""
     a, b, _, c, d = matrix[:5].tolist()
-    frames, aspect = clip.frames, clip.aspect
-    if abs(b) > abs(a):
-        frames, aspect, a, d = frames.swapaxes(1, 2), 1 / aspect, c, b
-    frames = frames[:, :: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
-    return replace(clip, frames=np.ascontiguousarray(frames), aspect=aspect)
+    if sideways := abs(b) > abs(a):
+        a, d = c, b
+
+    def turned(frames: np.ndarray) -> np.ndarray:
+        frames = frames.swapaxes(1, 2) if sideways else frames
+        return np.ascontiguousarray(frames[:, :: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
+
+    return replace(
+        clip,
+        frames=turned(clip.frames),
+        aspect=1 / clip.aspect if sideways else clip.aspect,
+        previews=None if clip.previews is None else turned(clip.previews),
+    )

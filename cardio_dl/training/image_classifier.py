@@ -21,8 +21,7 @@ class ImageClassifier(NetworkPipeline):
     default_inputs: ClassVar[dict[str, Any]] = {"size": 224}
     learned = ("classes",)
 
-    @staticmethod
-    def pictures(sample: Sample) -> np.ndarray:
+    def pictures(self, sample: Sample) -> np.ndarray:
         """One or more pictures, (n, height, width, 3) uint8, which are resized to a square."""
         raise NotImplementedError
 

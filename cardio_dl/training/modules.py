@@ -128,7 +128,7 @@ def _described(thing: Any) -> Any:
 
 
 class SegmentationModule(NetworkModule):
-    """Batches are images and masks, both (batch, 1, size, size) in [0, 1]. The score is the IoU."""
+    """Batches are images and masks, (batch, channels, size, size) in [0, 1]. The score is IoU."""
 
     default_loss = "cardio_dl.training.losses.DiceBCELoss"
 
@@ -136,10 +136,10 @@ class SegmentationModule(NetworkModule):
         return BinaryJaccardIndex(validate_args=False)
 
     def step(self, batch: Batch, metric: Metric | None = None) -> torch.Tensor:
-        logits = self(batch[0])
+        logits, masks = self(batch[0]), batch[1]
         if metric is not None:
-            metric.update(logits > 0, batch[1] > 0.5)
-        return self.loss(logits, batch[1])
+            metric.update(logits > 0, masks > 0.5)
+        return self.loss(logits, masks)
 
     def predict_step(self, batch: Batch, batch_idx: int) -> torch.Tensor:
         """Each pixel's probability."""

@@ -43,8 +43,11 @@ class Workspace:
         """Changes with anything that could change what `pipeline` learns from `cohort`."""
         spec = pipeline.spec(without=COSMETIC)
         starts = [model_file(one["init_from"]) for one in pipeline.trainings() if one["init_from"]]
+        given = [
+            g.digest for part in pipeline.parts() for g in getattr(part, "graphs", {}).values()
+        ]
         devices = self.devices if pipeline.trainings() else 1
-        return digest([code_digest(spec), spec, starts, self.seed, devices, cohort])
+        return digest([code_digest(spec), spec, starts, given, self.seed, devices, cohort])
 
     def fitted(self, pipeline: P, cohort: Cohort) -> tuple[P, float | None]:
         """A copy of `pipeline` fitted on `cohort`, and its inner score.

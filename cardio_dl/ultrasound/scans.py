@@ -1,6 +1,5 @@
 """The one path from an echo file to what models see, in training and in prediction alike."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from cardio_dl.core.cache import cache
@@ -9,7 +8,6 @@ from cardio_dl.ultrasound.sector import Scan, cut_scan
 
 
 @cache
-def read_scan(path: Path, rate: float | None = None) -> Scan:
-    """`rate` thins a faster clip, as in `read_clip`."""
-    clip = read_clip(path, rate=rate)
-    return replace(cut_scan(clip.frames, clip.fps, clip.aspect), step=clip.step)
+def read_scan(path: Path) -> Scan:
+    clip = read_clip(path)
+    return cut_scan(clip.frames, clip.fps, clip.aspect, spacing=clip.spacing)

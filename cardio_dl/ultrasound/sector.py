@@ -24,8 +24,8 @@ class Scan:
     window: np.ndarray
     # The source frame's height and width in pixels.
     source_shape: tuple[int, int]
-    # These are every `step`th frame of the source.
-    step: int = 1
+    # A pixel's side in millimetres, where the file says.
+    spacing: float | None = None
 
     def to_grid(self, shape: tuple[int, ...]) -> np.ndarray:
         """The 3x3 map from scan pixels to a grid of `shape` that covers the source frame."""
@@ -45,16 +45,18 @@ def warp(image: np.ndarray, to_image: np.ndarray, shape: tuple[int, ...]) -> np.
     return cv2.warpAffine(image, to_image[:2], shape[::-1], flags=flags)
 
 
-def find_sector(frames: np.ndarray) -> np.ndarray:
+def find_sector(frames: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
     """The sector's convex outline, (points, 2) as x, y, in grey frames (frames, height, width).
 
     Tissue flickers and text does not, so a clip's sector is its large moving region; a still's is
     its large lit and textured one. Traces and tick marks are too thin to survive the opening.
+    `among` names the frames to look at.
     """
     height, width = frames.shape[1:]
     scale = _SEARCH_SIZE / np.sqrt(height * width)
     size = (max(round(width * scale), 1), max(round(height * scale), 1))
-    picked = frames[np.linspace(0, len(frames) - 1, min(len(frames), 12)).astype(int)]
+    among = np.arange(len(frames)) if among is None else among
+    picked = frames[among[np.linspace(0, len(among) - 1, min(len(among), 12)).astype(int)]]
     small = np.stack([_shrunk(frame, size) for frame in picked])
     brightest = small.max(0)
     moving = brightest - small.min(0)
@@ -83,9 +85,15 @@ def _largest_region(lit: np.ndarray) -> np.ndarray:
     return (areas > 0.15 * areas.max()).astype(np.uint8)[labels]
 
 
-def cut_scan(frames: np.ndarray, fps: float | None, aspect: float = 1.0) -> Scan:
-    """`aspect` is a source pixel's height over its width."""
-    outline = find_sector(frames)
+def cut_scan(
+    frames: np.ndarray,
+    fps: float | None,
+    aspect: float = 1.0,
+    spacing: float | None = None,
+    outline: np.ndarray | None = None,
+) -> Scan:
+    """`aspect` and `spacing` are as in `Clip`. `outline` stands in for `find_sector`'s."""
+    outline = find_sector(frames) if outline is None else outline
     height, width = frames.shape[1:]
     top, bottom = outline[:, 1].min(), outline[:, 1].max() + 1
     depth = (bottom - top) * (1 + _HEADROOM)
@@ -114,4 +122,4 @@ def cut_scan(frames: np.ndarray, fps: float | None, aspect: float = 1.0) -> Scan
     for frame in scan:
         cv2.bitwise_and(cv2.LUT(frame, stretch), inside, dst=frame)
     window = np.array([left / width, top / height, depth * aspect / width, depth / height])
-    return Scan(scan, fps, window, (height, width))
+    return Scan(scan, fps, window, (height, width), spacing and spacing * to_source[0, 0])

@@ -2,17 +2,28 @@
 # Ours: MI, for the patient and for each segment, from tissue tracked through every beat.
 defaults:
   - /head@pipeline.segment_head: lr
-  - override /model: fast_zoom
+  - /network@outliner: default
+  - /model@outliner: outliner
+  - _self_
+
+finder: null  # a model from experiment=heart_finder, in place of the shipped one
+outliner:
+  init_from: echo-chambers  # kept as it is, unless the data has CAMUS's masks
+  optimizer: {lr: 2e-3}
+  trainer: {max_epochs: 10}
 
 pipeline:
   kind: mi_segments
   view: ${view}
   head: ${head}
-  regional: [regional_strain, regional_emptying, excursion]
-  overall: [ejection_fraction, global_strain]
+  regional: [regional_emptying, displacement_over_gap]
+  overall: [global_strain, septal_displacement]
   features:
     kind: tracking
-    rate: 15.0
+    finder: ${finder}
     wall:
       kind: segmenter
       training: ${training}
+    outliner:
+      kind: segmenter
+      training: ${outliner}

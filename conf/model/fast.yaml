@@ -4,6 +4,6 @@ defaults:
   - override /augmentation: echo_gentle
 
 model:
-  _target_: cardio_dl.echo.anatomy.fast_unet.FastUNet
+  _target_: cardio_dl.training.fast_unet.FastUNet
   widths: [32, 48, 64, 96]
 inputs: {size: 128, zoom: false, keep_layout: true}

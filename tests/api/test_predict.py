@@ -45,7 +45,7 @@ class Brightness(Pipeline):
         return Prediction({"mi": p, "non_mi": 1 - p}, {"strain": -20.0}, features=features)
 
     def segment(self, path):
-        return (read_clip(path).frames > 0).view(np.uint8)
+        return {"wall": (read_clip(path).frames > 0).view(np.uint8)}
 
 
 def model_of(simulated=False, digests=(), **settings):

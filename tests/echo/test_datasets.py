@@ -240,3 +240,18 @@ def test_groups_that_only_repeat_the_labels_are_ignored(tmp_path, typed, groups)
         touch(tmp_path / name)
     (tmp_path / "t.csv").write_text("patient,file,label,group\n" + "".join(lines))
     assert [sample.group for sample in load("table", tmp_path / "t.csv")] == groups
+
+
+def test_camus_gives_its_official_test_patients_and_what_its_clinicians_stated(tmp_path):
+    for number in (1, 2):
+        (folder := tmp_path / f"database_nifti/patient000{number}").mkdir(parents=True)
+        (folder / "Info_4CH.cfg").write_text(f"ED: 1\r\nImageQuality: Good\r\nEF: 5{number}\r\n")
+        for name in ("ED", "ED_gt", "ES", "ES_gt"):
+            (folder / f"patient000{number}_4CH_{name}.nii.gz").touch()
+    (tmp_path / "database_split").mkdir()
+    (tmp_path / "database_split/subgroup_testing.txt").write_text("patient0002\n")
+    for root in (tmp_path, tmp_path / "database_nifti"):
+        first, _, second, systole = load("camus", root)
+        assert (first.fold, second.fold) == (None, 0)
+        assert (second.extras["ef_reported"], second.extras["image_quality"]) == ("52", "good")
+        assert second.extras["end_systole"] == [systole.path, systole.mask]

@@ -5,7 +5,7 @@ import torch
 from cardio_dl.cohorts.loading import load_cohort
 from cardio_dl.core.config import instantiate
 from cardio_dl.echo.datasets import phantom
-from cardio_dl.echo.infarction.dcnn import Dcnn
+from cardio_dl.echo.infarction.dcnn import Dcnn, three_frames
 from cardio_dl.errors import InputError
 from cardio_dl.training.pretrained import TimmClassifier
 from cardio_dl.ultrasound.scans import read_scan
@@ -31,7 +31,7 @@ def test_the_channels_are_diastole_systole_and_diastole(tmp_path):
     for sample in load_cohort(
         {"_target_": target("phantom"), "simulated": True, "patients": 2}, tmp_path
     ):
-        (picture,) = Dcnn.pictures(sample)
+        (picture,) = three_frames(sample)
         frames, (first, last) = read_scan(sample.path).frames, sample.cycle
         found = [(frames == channel).all((1, 2)).argmax() for channel in picture.transpose(2, 0, 1)]
         np.testing.assert_allclose(found, [first, phantom.truth(sample).end_systole, last], atol=1)

@@ -143,12 +143,12 @@ def test_rate_follows_the_timestamps_where_frames_were_skipped(tmp_path, name):
     assert (len(clip.frames), clip.fps) == (12, 12.5)
 
 
-@pytest.mark.parametrize(("rate", "step"), [(5, 5), (12, 2), (20, 1), (60, 1)])
-def test_thinning_keeps_every_nth_frame(tmp_path, rate, step):
+@pytest.mark.parametrize(("count", "kept"), [(3, [2, 6, 10]), (20, range(12))])
+def test_previews_are_frames_in_colour(tmp_path, count, kept):
     for path in (write_video(tmp_path / "a.mp4", codec="h264"), write_gif(tmp_path / "a.png")):
-        thinned = read_clip(path, rate=rate)
-        assert np.array_equal(thinned.frames, read_clip(path).frames[::step])
-        assert (thinned.step, thinned.fps) == (step, pytest.approx(25 / step))
+        clip = read_clip(path, previews=count)
+        assert_close(clip.frames, read_clip(path).frames, 0.1)
+        assert np.array_equal(clip.previews, read_clip(path, color=True).frames[kept])
 
 
 def test_a_pause_at_the_end_does_not_lower_the_rate(tmp_path):

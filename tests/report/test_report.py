@@ -86,7 +86,7 @@ def test_the_bulls_eye_follows_the_standard_layout(segment, degrees, radius):
 def test_the_section_shows_each_segments_own_values():
     measured = {"global_strain": -12.4, "mi_apical_septal": 0.9, "strain_mid_inferoseptal": -3.0}
     text = text_of(report.section(Prediction({}, measured, [motion()])))
-    assert "Global longitudinal strain -12 %" in text
+    assert "Longitudinal strain, this view -12 %" in text
     assert "Mid inferoseptal 9 RCA -3.0 8.0" in text
     assert "Apical septal 14 LAD -12.0 8.0 90%" in text
 
@@ -95,7 +95,7 @@ def test_two_views_without_strain_or_frame_rate():
     motions = [replace(motion(view=view), strain=None, fps=None) for view in View]
     section = report.section(Prediction({}, {"ejection_fraction_a2c": 41.0}, motions))
     text = text_of(section)
-    assert "Ejection fraction, estimated, A2C 41 %" in text and "Basal inferior 4" in text
+    assert "Ejection fraction, single plane, A2C 41 %" in text and "Basal inferior 4" in text
     assert "strain" not in text and "Time, s" not in text
     assert section.count(": not measured") == 5
 

@@ -26,6 +26,8 @@ GLIMPSE = ["trainer.max_epochs=1", "trainer.limit_train_batches=2"]
 ECHO = ["data.patients=10", "data.fps=12"]
 SETTINGS = {
     "seg_grid": [*ECHO, *GLIMPSE, "model.decoder=linknet"],
+    "seg_heart": [*GLIMPSE, "data.patients=5"],
+    "heart_finder": [*GLIMPSE, "data.patients=5"],
     "seg_unet_resnet18": [*ECHO, *GLIMPSE],
     "mi_dcnn": [*ECHO, *GLIMPSE, "model.name=resnet18"],
     "mi_ensemble": [*ECHO, "members=[fast]"],

@@ -14,13 +14,13 @@ from cardio_dl.core.cache import caching
 from cardio_dl.ecg.datasets import ecg_phantom
 from cardio_dl.ecg.siamese.ecg_siamese import sheet_picture
 from cardio_dl.ecg.siamese.twin import Twin
-from cardio_dl.echo.anatomy.fast_unet import FastUNet
 from cardio_dl.echo.anatomy.wall_frames import WallFrames
 from cardio_dl.echo.datasets import hmcqu_features, phantom
-from cardio_dl.echo.infarction.dcnn import Dcnn
+from cardio_dl.echo.infarction.dcnn import three_frames
 from cardio_dl.echo.motion.published_features import feature_vector
 from cardio_dl.heads.cnn1d import Cnn1d
 from cardio_dl.training.examples import Examples
+from cardio_dl.training.fast_unet import FastUNet
 from cardio_dl.training.losses import DiceBCELoss
 from cardio_dl.training.pretrained import TimmClassifier
 from tests.published import write_features
@@ -52,7 +52,7 @@ def segmentation(folder):
 
 def dcnn(folder):
     module = ClassificationModule(TimmClassifier(2, "test_resnet", pretrained=False))
-    return module, clips(folder), partial(Examples, read=Dcnn.pictures, size=64)
+    return module, clips(folder), partial(Examples, read=three_frames, size=64)
 
 
 def cnn1d(folder):

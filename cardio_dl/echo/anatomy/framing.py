@@ -27,6 +27,11 @@ def box_around(wall: np.ndarray) -> np.ndarray:
     return np.array([left + (width - side) / 2, top + (height - side) / 2, side])
 
 
+def with_atrium(box: np.ndarray) -> np.ndarray:
+    """A box around the ventricle, widened and drawn down to hold the atrium too."""
+    return box + box[2] * np.array([-0.2, 0, 0.4])
+
+
 def layout_box(scan: Scan) -> np.ndarray:
     """The box that shows the sector at the size and height that it has in the source frame.
 

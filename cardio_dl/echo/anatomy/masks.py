@@ -56,6 +56,14 @@ def drawn_masks(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     return drawn, masks[drawn]
 
 
+def read_structures(sample: Sample) -> dict[str, np.ndarray]:
+    """A mask for each of `sample.extras["structures"]`, which gives their names and values."""
+    assert sample.mask
+    with decoding(sample.mask, "a mask file", "Copy or save it again."):
+        values = _values(sample.mask)
+    return {name: values == label for name, label in sample.extras["structures"].items()}
+
+
 def _pick(path: Path, names: list[str]) -> str:
     for name in ("predicted", "wall"):
         if name in names:

@@ -1,4 +1,4 @@
-"""The dataset that segmenters train on: each drawn frame with its reference wall."""
+"""The dataset that segmenters train on: each drawn frame with its reference masks."""
 
 import tempfile
 
@@ -9,7 +9,8 @@ from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.core.cache import FOLDER
 from cardio_dl.core.parallel import parallel_map
 from cardio_dl.echo.anatomy import framing
-from cardio_dl.echo.anatomy.masks import drawn_masks
+from cardio_dl.echo.anatomy.chambers import STRUCTURES
+from cardio_dl.echo.anatomy.masks import drawn_masks, read_structures
 from cardio_dl.echo.anatomy.recordings import cycle_frames
 from cardio_dl.echo.anatomy.walls import masks_in_scan
 from cardio_dl.ultrasound.scans import read_scan
@@ -20,7 +21,10 @@ _SHARE_UNZOOMED = 0.2
 
 
 class WallFrames:
-    """(frame, wall), each (1, size, size) in [0, 1]. `Segmenter` explains the settings."""
+    """(frame, masks), as (1, size, size) and (structures, size, size) in [0, 1].
+
+    `Segmenter` explains the settings.
+    """
 
     def __init__(
         self,
@@ -29,6 +33,7 @@ class WallFrames:
         size: int = 128,
         zoom: bool = False,
         keep_layout: bool = False,
+        chambers: bool = False,
     ) -> None:
         def paired(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
             scan, (drawn, masks) = read_scan(sample.path), drawn_masks(sample)
@@ -37,7 +42,12 @@ class WallFrames:
             box = framing.layout_box(scan) if keep_layout else framing.WHOLE_SCAN
             if zoom:
                 box = framing.box_around(walls.max(0) > 127)
-            return np.stack([frames, walls], 1), box
+                box = framing.with_atrium(box) if chambers else box
+            if not chambers:
+                return np.stack([frames, walls], 1), box
+            known = read_structures(sample)
+            planes = (masks_in_scan(known[name][drawn], scan) for name in STRUCTURES)
+            return np.stack([frames, *planes], 1), box
 
         self.size, self.unzoomed = size, _SHARE_UNZOOMED * zoom * training
         self.boxes: list[np.ndarray] = []
@@ -49,9 +59,8 @@ class WallFrames:
                 self.boxes += [box] * len(pixels)
             file.flush()
             if self.boxes:
-                self.pairs = np.memmap(
-                    file, np.uint8, "r", shape=(len(self), 2, SCAN_SIZE, SCAN_SIZE)
-                )
+                shape = (len(self), pixels.shape[1], SCAN_SIZE, SCAN_SIZE)
+                self.pairs = np.memmap(file, np.uint8, "r", shape=shape)
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -59,4 +68,5 @@ class WallFrames:
     def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         whole = self.unzoomed and torch.rand(()) < self.unzoomed
         box = framing.WHOLE_SCAN if whole else self.boxes[index]
-        return tuple(framing.crop(self.pairs[index], box, self.size)[:, None] * np.float32(1 / 255))
+        planes = framing.crop(self.pairs[index], box, self.size) * np.float32(1 / 255)
+        return planes[:1], planes[1:]

@@ -1,12 +1,13 @@
 """A network's wall maps: placing them on other grids, scoring them and drawing them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
 from cardio_dl.cohorts.segments import SEGMENTS, View
-from cardio_dl.echo.anatomy.contour import nearest_segment, trace_wall
+from cardio_dl.echo.anatomy import chambers
+from cardio_dl.echo.anatomy.contour import nearest_segment, trace_wall, without_islands
 from cardio_dl.echo.anatomy.framing import box_around, box_map, crop
 from cardio_dl.ultrasound.sector import SCAN_SIZE, Scan, warp
 
@@ -18,15 +19,22 @@ class WallMaps:
     # (frames, size, size), uint8.
     maps: np.ndarray
     box: np.ndarray
+    # The same for each of `chambers.STRUCTURES`, if the network outlines them.
+    chambers: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def to_scan(self) -> np.ndarray:
         return box_map(self.box, self.maps.shape[-1])
 
     @property
+    def muscle(self) -> np.ndarray:
+        """The maps as probabilities."""
+        return self.maps / np.float32(255)
+
+    @property
     def confidence(self) -> float:
-        """The mean probability of what is taken for wall: 1 for a crisp mask."""
-        probabilities = self.maps / np.float32(255)
+        """The mean probability of what is taken for muscle: 1 for a crisp mask."""
+        probabilities = self.muscle
         return float((probabilities**2).sum() / (probabilities.sum() + 1e-9))
 
     def in_scan(self, points: np.ndarray) -> np.ndarray:
@@ -35,15 +43,36 @@ class WallMaps:
 
     def around(self) -> np.ndarray:
         """The box in the scan that frames all these walls, or their own box if there are none."""
-        seen = self.maps.max(0) > 127
+        seen = self.muscle.max(0) > 0.5
         if not seen.any():
             return self.box
         return box_around(seen) * self.box[2] / len(seen) + (*self.box[:2], 0)
 
-    def on_grid(self, scan: Scan, shape: tuple[int, ...]) -> np.ndarray:
-        """Boolean masks on a grid of `shape` that covers the source frame."""
+    def on_grid(self, scan: Scan, shape: tuple[int, ...]) -> dict[str, np.ndarray]:
+        """Boolean masks of the wall and the chambers, on a grid that covers the source frame."""
         to_maps = np.linalg.inv(scan.to_grid(shape) @ self.to_scan)
-        return np.stack([warp(wall, to_maps, shape) > 127 for wall in self.maps])
+        masks = {"wall": np.stack([warp(wall, to_maps, shape) > 127 for wall in self.maps])}
+        masks |= {name: np.zeros_like(masks["wall"]) for name in self.chambers}
+        for frame in range(len(self.maps)) if self.chambers else ():
+            maps = {name: warp(own[frame], to_maps, shape) for name, own in self.chambers.items()}
+            for name, mask in chambers.closed(maps).items():
+                masks[name][frame] = mask
+        return masks
+
+    def steadied(self) -> "WallMaps":
+        """For consecutive frames."""
+        steady = {name: chambers.steadied(maps) for name, maps in self.chambers.items()}
+        return WallMaps(chambers.steadied(self.maps), self.box, steady)
+
+    def volume(self, frame: int = 0) -> float:
+        """The cavity's, in the scan's pixels cubed. NaN if no wall can be traced round it."""
+        if not (wall := trace_wall(around := self.muscle[frame])):
+            return np.nan
+        if self.chambers:
+            cavity = without_islands(self.chambers["cavity"][frame] / np.float32(255))
+        else:
+            cavity = chambers.inside(wall, len(around))
+        return chambers.disc_volume(cavity, wall) * self.to_scan[0, 0] ** 3
 
 
 def masks_in_scan(masks: np.ndarray, scan: Scan) -> np.ndarray:

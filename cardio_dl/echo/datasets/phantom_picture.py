@@ -47,6 +47,20 @@ def masks(heart: Heart, shape: tuple[int, int] | None = None) -> np.ndarray:
     return result
 
 
+def chambers(heart: Heart) -> np.ndarray:
+    """uint8 (frames, height, width): 1 for the cavity, 2 for the wall and 3 for the atrium."""
+    outer, turn = heart.layers[1], np.linspace(0, 2 * np.pi, 40)
+    middle = (outer[0, 0] + outer[-1, 0]) / 2
+    atrium = heart.follow(
+        heart.place(np.c_[middle + 0.24 * np.cos(turn), 1.25 + 0.3 * np.sin(turn)])
+    )
+    result = np.zeros((len(atrium), heart.height, heart.width), np.uint8)
+    for label, outlines in ((3, atrium), (2, heart.epicardium), (1, heart.endocardium)):
+        for frame, outline in zip(result, _fixed(outlines)):
+            cv2.fillPoly(frame, [outline], label, shift=_PLACES)
+    return result
+
+
 def _fixed(points: np.ndarray) -> np.ndarray:
     return np.round(points * 2**_PLACES).astype(np.int32)
 

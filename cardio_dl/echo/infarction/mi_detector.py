@@ -8,8 +8,9 @@ import numpy as np
 from cardio_dl.cohorts.cohort import MI_CLASSES, Cohort, Sample
 from cardio_dl.cohorts.groups import group_names
 from cardio_dl.cohorts.usable import usable
-from cardio_dl.cohorts.views import VIEWS, studies, view_of
+from cardio_dl.cohorts.views import VIEWS, studies
 from cardio_dl.core.pipeline import Pipeline, Prediction
+from cardio_dl.echo.anatomy.apical import check_view, wrong_view
 from cardio_dl.errors import InputError, Rejected, check_choice
 from cardio_dl.heads.head import Head
 from cardio_dl.heads.pipeline import HeadPipeline
@@ -53,7 +54,7 @@ class MiDetector(HeadPipeline):
         super().fit(cohort, workspace)
 
         def measure(study: Sample) -> list[Prediction]:
-            return [replace(self.features.predict(r), detail=None) for r in study.recordings]
+            return [replace(one, detail=None) for one in self._measured(study)]
 
         known, found = usable(self.select(cohort), measure, "Measuring motion")
         self.fit_heads([*zip(known, found)], group_names(known), workspace.seed)
@@ -77,12 +78,19 @@ class MiDetector(HeadPipeline):
                 f"This model reads {' and '.join(view.name for view in views)}. "
                 "Give a cohort table with each patient's views."
             )
-        if sample.view and sample.view not in views:
-            raise Rejected(f"This model reads {views[0].upper()}, not {view_of(sample).upper()}.")
-        found = [
-            self.features.predict(replace(r, view=v)) for r, v in zip(sample.recordings, views)
-        ]
-        return self.classify(found)
+        return self.classify(self._measured(sample))
+
+    def _measured(self, study: Sample) -> list[Prediction]:
+        """The features of each recording, once it is known to show the view that is read."""
+        found = []
+        for recording, view in zip(study.recordings, VIEWS[self.view]):
+            if not self.features.knows_view:
+                check_view(recording, view)
+                recording = replace(recording, view=view)
+            found.append(one := self.features.predict(recording))
+            if one.view and one.view != view:
+                raise wrong_view(one.view, view, one.measurements)
+        return found
 
     def classify(self, found: list[Prediction]) -> Prediction:
         probability = max(
@@ -97,7 +105,8 @@ class MiDetector(HeadPipeline):
             for name, value in one.measurements.items()
         }
         motions = [one.detail for one in found if one.detail is not None]
-        return Prediction({"mi": probability, "non_mi": 1 - probability}, measurements, motions)
+        chances = {"mi": probability, "non_mi": 1 - probability}
+        return Prediction(chances, measurements, motions, view=" + ".join(VIEWS[self.view]))
 
     def score(self, sample: Sample, prediction: Prediction) -> dict[str, float]:
         scores = [self.features.score(part, prediction) for part in sample.recordings]

@@ -94,4 +94,18 @@ class MiSegments(MiDetector):
         return np.concatenate(parts)
 
     def classify(self, found: list[Prediction]) -> Prediction:
-        return super().classify([self._with_segments(one, {}) for one in found])
+        """The segments' odds are then scaled together, until the worst is as likely as the verdict.
+
+        So a patient is `mi` exactly if some segment is.
+        """
+        prediction = super().classify([self._with_segments(one, {}) for one in found])
+        names = [name for name in prediction.measurements if name.startswith("mi_")]
+        chances = np.clip(
+            [*map(prediction.measurements.get, names), prediction.probabilities["mi"]],
+            1e-9,
+            1 - 1e-9,
+        )
+        odds = chances / (1 - chances)
+        odds = odds[:-1] * odds[-1] / odds[:-1].max(initial=0)
+        prediction.measurements |= dict(zip(names, (odds / (1 + odds)).tolist()))
+        return prediction

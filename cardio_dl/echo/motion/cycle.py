@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
-import cv2
 import numpy as np
 
 from cardio_dl.errors import Rejected
@@ -19,7 +18,7 @@ _STEEP = 0.8
 _CLOSURE = 0.45
 # A clip that closes on a fall of this share has run on into the next systole.
 _ONSET = 0.15
-# Anything shorter is a wobble: at 15 frames a second this is 180 beats a minute.
+# Anything shorter is a wobble.
 _FEWEST_STEPS = 5
 
 
@@ -39,23 +38,13 @@ class Beat:
         return np.r_[self.end_diastole : self.last, self.rejoin : self.end_diastole]
 
 
-def unchanged(before: np.ndarray, after: np.ndarray) -> bool:
-    """Whether two frames of a scan differ by no more than compression makes them."""
-    return cv2.norm(before, after, cv2.NORM_L1) < 0.5 * before.size
-
-
-def without_held_end(frames: np.ndarray) -> np.ndarray:
-    """Exports often pause on their last frame, which would pass for a long diastole."""
-    count = len(frames)
-    while count > 1 and unchanged(frames[count - 2], frames[-1]):
-        count -= 1
-    return frames[:count]
-
-
-def find_beats(size: np.ndarray, likeness: Callable[[int], float] | None = None) -> list[Beat]:
+def find_beats(
+    size: np.ndarray, likeness: Callable[[int], float] | None = None, period: float | None = None
+) -> list[Beat]:
     """Every whole beat. `size` is any curve that rises and falls with the cavity; it may drift.
 
     `likeness(t)` says how much frame t looks like the last one. The default compares their size.
+    Given the heart's `period` in frames, a beat that is far longer or shorter is left out.
     """
     falls = _falls(size)
     if falls and falls[0][0] == 0:
@@ -73,6 +62,7 @@ def find_beats(size: np.ndarray, likeness: Callable[[int], float] | None = None)
     if marks and (last := _last_beat(size, *marks[-1], beats, likeness)):
         beats.append(last)
     beats = [beat for beat in beats if len(beat.steps) >= _FEWEST_STEPS]
+    beats = [beat for beat in beats if not period or 0.6 < len(beat.steps) / period < 1.6]
     if not beats:
         raise Rejected("The clip holds less than one whole heartbeat.")
     return beats

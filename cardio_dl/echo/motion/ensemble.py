@@ -107,7 +107,7 @@ class Ensemble(Pipeline):
     def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray:
         return np.hstack([member.wall.overlay(sample, prediction) for member in self.extractors])
 
-    def segment(self, path: Path) -> np.ndarray:
+    def segment(self, path: Path) -> dict[str, Any]:
         """The pixels that at least half of the members take for wall."""
-        votes = sum(extractor.segment(path) for extractor in self.extractors)
-        return np.asarray(votes >= len(self.extractors) / 2, np.uint8)
+        votes = sum(extractor.segment(path)["wall"] for extractor in self.extractors)
+        return {"wall": np.asarray(votes >= len(self.extractors) / 2, np.uint8)}

@@ -23,12 +23,19 @@ class Track:
     values: dict[str, np.ndarray]
 
 
-def mean_over_beats(tracks: Sequence[Track], fps: float | None) -> dict[str, Any]:
-    """The mean of each of the tracks' values, with `beats` and `heart_rate`."""
-    means = {name: np.mean([t.values[name] for t in tracks], 0) for name in tracks[0].values}
-    rate = 60 * (fps or np.nan) / np.median([len(track.beat.steps) for track in tracks])
-    # A slow-motion export states a frame rate that is not the scanner's.
-    return means | {"beats": len(tracks), "heart_rate": rate if 25 <= rate <= 250 else np.nan}
+def over_beats(tracks: Sequence[Track]) -> dict[str, Any]:
+    """The mean of each of the tracks' values, with `beats` and the spread of EF and strain."""
+    found = {name: np.mean([t.values[name] for t in tracks], 0) for name in tracks[0].values}
+    for name in ("ejection_fraction", "global_strain"):
+        each = [track.values[name] for track in tracks]
+        found[f"{name}_sd"] = np.std(each, ddof=1) if len(each) > 1 else np.nan
+    return found | {"beats": len(tracks)}
+
+
+def heart_rate(fps: float | None, period: float) -> float:
+    """Beats a minute, or NaN. A slow-motion export states a rate that is not the scanner's."""
+    rate = 60 * (fps or np.nan) / period
+    return rate if 25 <= rate <= 250 else np.nan
 
 
 def curves(tracks: Sequence[Track], frames: int) -> tuple[np.ndarray, ...]:
@@ -36,8 +43,11 @@ def curves(tracks: Sequence[Track], frames: int) -> tuple[np.ndarray, ...]:
     points = np.full((frames, POINTS, 2), np.nan)
     displacement, strain = np.full((2, frames, 6), np.nan)
     beats = [(t.beat.end_diastole, t.beat.end_systole, t.beat.last) for t in tracks]
-    for track, (first, _, last) in zip(tracks, beats):
-        own, seen = slice(first, last + 1), track.points[: last + 1 - first]
+    # A beat that the clip cuts short borrows frames, so those that own them are drawn after it.
+    for track in reversed(tracks):
+        first, last = track.beat.end_diastole, track.beat.last
+        own = np.r_[first : last + 1, track.beat.rejoin + 1 : first]
+        seen = track.points[: len(own)]
         points[own], strain[own] = seen, kinematics.strain(seen)
         displacement[own] = kinematics.relative_displacement(seen)
     return points, np.array(beats), displacement, strain
@@ -60,15 +70,37 @@ def measure_beat(track: np.ndarray, full: Wall, empty: Wall) -> dict[str, np.nda
     regions = along[:, _LAST] - along[:, _FIRST]
     outlines = np.stack([full.inner, empty.inner])
     fused = (outlines + track[[0, systole]]) / 2
+    displacement = kinematics.relative_displacement(track)[systole]
     return {
-        "ejection_fraction": -_change(kinematics.cavity_volume(outlines)),
+        "wall_emptying": -_change(kinematics.cavity_volume(outlines)),
         "global_strain": _change(along[[0, systole], -1]),
         "strain": kinematics.strain(track)[systole],
-        "displacement": kinematics.relative_displacement(track)[systole],
+        "displacement": displacement,
+        "septal_displacement": displacement[:2].mean(),
+        "displacement_over_gap": 100 * kinematics.peak_over_gap(track),
         "time_to_peak": 100 * regions.argmin(0) / (len(track) - 1),
         "regional_strain": _change(regions[[0, systole]]),
         "regional_emptying": -_change(_wedges(fused)),
         "excursion": kinematics.relative_displacement(fused)[1],
+    }
+
+
+def clinical(
+    track: np.ndarray, volumes: np.ndarray, spacing: float | None
+) -> dict[str, np.ndarray]:
+    """EF, volumes and mitral annular excursion, from a tracked beat and its two Simpson's volumes.
+
+    `spacing` is a pixel's side in millimetres. Without it, what has a unit is NaN.
+    """
+    axis = kinematics.long_axis(track[0])
+    length, millimetres = np.linalg.norm(axis), spacing or np.nan
+    excursion = (track[end_systole(track)] - track[0])[[0, -1]].mean(0) @ axis / length
+    return {
+        "ejection_fraction": -_change(volumes),
+        "edv_ml": volumes[0] * millimetres**3 / 1000,
+        "esv_ml": volumes[1] * millimetres**3 / 1000,
+        "annular_excursion": 100 * excursion / length,
+        "mapse_mm": excursion * millimetres,
     }
 
 

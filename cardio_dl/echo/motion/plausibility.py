@@ -1,17 +1,20 @@
-"""Whether a clip is a moving apical view, which is all that the tracker can judge."""
+"""Whether an apical clip moves, and is seen well enough to be measured."""
 
+import cv2
 import numpy as np
 
 from cardio_dl.echo.anatomy.contour import Wall, trace_wall
 from cardio_dl.echo.anatomy.walls import WallMaps
-from cardio_dl.echo.motion.cycle import unchanged
-from cardio_dl.echo.motion.kinematics import long_axis
+from cardio_dl.echo.motion.cycle import Beat
 from cardio_dl.errors import Rejected
-from cardio_dl.ultrasound.sector import SCAN_SIZE
 
-FAINT = 0.88
 _FEWEST_FRAMES = 5
-_APICAL_ONLY = "Only apical views, with the apex on top, can be judged."
+# EF is about three times the shortening. Half of a normal EF away from that is no longer scatter.
+_CONTRADICTION = 35
+# A network can know its training clips by heart, so no outline need be surer than this.
+_ALWAYS_SURE = 0.85
+_POORLY_SEEN = "The ventricle is poorly seen:"
+_REMEDY = "Try a clearer clip."
 
 
 def check_moving(frames: np.ndarray) -> None:
@@ -19,53 +22,52 @@ def check_moving(frames: np.ndarray) -> None:
         raise Rejected("This is a still picture. Wall motion needs a clip of a whole heartbeat.")
     if len(frames) < _FEWEST_FRAMES:
         raise Rejected("The clip holds less than one whole heartbeat.")
-    if all(unchanged(frames[0], frame) for frame in frames[1 :: len(frames) // 16 + 1]):
+    # Compression alone changes a pixel by less than half a grey level.
+    others = frames[1 :: len(frames) // 16 + 1]
+    if all(cv2.norm(frames[0], frame, cv2.NORM_L1) < 0.5 * frame.size for frame in others):
         raise Rejected("The clip is frozen: its frames are all alike.")
+
+
+def check_whole(beat: Beat, frames: np.ndarray, fps: float | None) -> None:
+    """For a clip that does not repeat itself. Part of a beat would pass for a weak whole one.
+
+    The picture must come back to where it began or, since a probe can slide, the beat must last
+    half a second.
+    """
+    last, first, full, empty = (
+        cv2.resize(frames[frame], (16, 16), interpolation=cv2.INTER_AREA)
+        for frame in (beat.last, beat.rejoin, beat.end_diastole, beat.end_systole)
+    )
+    closes = cv2.norm(last, first, cv2.NORM_L1) < 0.6 * cv2.norm(full, empty, cv2.NORM_L1)
+    if not closes and not (fps and len(beat.steps) >= 0.5 * fps):
+        raise Rejected("The clip holds less than one whole heartbeat.")
 
 
 def found_wall(walls: WallMaps) -> Wall:
     """The mean wall of some frames, in the scan's pixels, if most of them show one."""
-    traced = [wall for wall in map(trace_wall, walls.maps / np.float32(255)) if wall]
+    traced = [wall for wall in map(trace_wall, walls.muscle) if wall]
     if len(traced) <= len(walls.maps) / 2:
-        raise Rejected(f"No left ventricle was found. {_APICAL_ONLY}")
+        raise Rejected(f"{_POORLY_SEEN} no whole wall was found. {_REMEDY}")
     return Wall(*walls.in_scan(np.mean([(wall.inner, wall.outer) for wall in traced], 0)))
 
 
-def apical_wall(walls: WallMaps, frames: np.ndarray) -> Wall:
-    """`found_wall` of frames from all over a clip, if it looks like a ventricle seen from its apex.
-
-    A network draws some horseshoe on almost any view. An odd heart can raise one of these doubts;
-    two mean another view.
-    """
-    lit = frames[:: len(frames) // 4].max(0) > 8
-    taper = lit[10:50].sum() / (lit[150:190].sum() + 1)
-    if taper > 1.1:
-        raise Rejected(f"The sector is widest at the top. {_APICAL_ONLY}")
-    wall = found_wall(walls)
-    across, down = long_axis(wall.inner)
-    length = np.hypot(across, down)
-    doubts = {
-        "faint": walls.confidence < FAINT,
-        "not under the tip of a sector": taper > 0.7,
-        "unsteady": walls.maps.min(0).sum() < 0.2 * walls.maps.max(0).sum(),
-        "slanted": np.degrees(np.arctan2(abs(across), -down)) > 27,
-        "wider than long": np.linalg.norm(wall.inner - wall.inner[::-1], axis=1).max() > length,
-        "small": length < 0.28 * SCAN_SIZE,
-    }
-    if len(raised := [doubt for doubt, holds in doubts.items() if holds]) > 1:
-        raise Rejected(f"The wall that was found is {' and '.join(raised)}. {_APICAL_ONLY}")
-    return wall
+def least_confidence(usual: list[float]) -> float:
+    """The limit for a network whose outlines are usually that sure: twice its usual doubt."""
+    return min(1 - 2 * (1 - float(np.median(usual))), _ALWAYS_SURE) if usual else 0.0
 
 
-def check_unmirrored(walls: WallMaps, mirrored: WallMaps) -> None:
-    """`mirrored` are the walls found with the scan flipped left to right."""
-    if mirrored.confidence > max(FAINT, walls.confidence + 0.03):
+def check_sure(confidence: float, least: float) -> None:
+    if confidence < least:
+        raise Rejected(f"{_POORLY_SEEN} its outline is unsure. {_REMEDY}")
+
+
+def check_consistent(global_strain: float, ejection_fraction: float) -> None:
+    """Both are in percent. Strain comes from flow and EF from outlines, so they can disagree."""
+    # In a very weak heart one of them can read as nothing, but not both.
+    if ejection_fraction < 5 and global_strain > -2:
+        raise Rejected(f"{_POORLY_SEEN} the wall that was found does not pump. {_REMEDY}")
+    if not abs(ejection_fraction + 3 * global_strain) < _CONTRADICTION:
         raise Rejected(
-            "The clip seems to be mirrored. Flip it, so that the left ventricle is on the right."
+            f"{_POORLY_SEEN} its outlines give an EF of {ejection_fraction:.0f}%, which a tracked "
+            f"strain of {global_strain:.0f}% contradicts. {_REMEDY}"
         )
-
-
-def check_pumping(global_strain: float, ejection_fraction: float) -> None:
-    """Both are in percent. In a very weak heart one of them can read as nothing, but not both."""
-    if ejection_fraction < (5 if global_strain > -2 else -10):
-        raise Rejected(f"The wall that was found does not pump as a ventricle. {_APICAL_ONLY}")

@@ -13,6 +13,8 @@ from cardio_dl.errors import InputError, Rejected
 class PublishedFeatures(Pipeline):
     """Hands on a sample's `extras["features"]`. It learns nothing, so it saves nothing."""
 
+    knows_view = True
+
     def check(self, cohort: Cohort) -> None:
         if not all("features" in sample.extras for sample in cohort):
             raise InputError(

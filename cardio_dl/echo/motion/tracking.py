@@ -1,106 +1,139 @@
 """Our motion features: the tissue tracked through every whole beat of a bare clip."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cardio_dl.cohorts.cohort import Sample
-from cardio_dl.cohorts.segments import SEGMENTS
-from cardio_dl.cohorts.views import view_of
+from cardio_dl.cohorts.cohort import Cohort, Sample
+from cardio_dl.cohorts.segments import SEGMENTS, View
 from cardio_dl.core.cache import cache
+from cardio_dl.core.network import Network
+from cardio_dl.core.parallel import parallel_map
 from cardio_dl.core.pipeline import Pipeline, Prediction
-from cardio_dl.echo.anatomy.contour import Wall
+from cardio_dl.core.storage import read_json, write_json
+from cardio_dl.echo.anatomy.apical import Recording
+from cardio_dl.echo.anatomy.finder import finder_network
 from cardio_dl.echo.anatomy.segmenter import Segmenter
-from cardio_dl.echo.anatomy.walls import WallMaps
-from cardio_dl.echo.motion import kinematics, measures, plausibility
-from cardio_dl.echo.motion.cycle import Beat, find_beats, r_wave, without_held_end
-from cardio_dl.echo.motion.flow import Tracker
-from cardio_dl.errors import Rejected
-from cardio_dl.ultrasound.scans import read_scan
-from cardio_dl.ultrasound.sector import Scan
+from cardio_dl.echo.anatomy.sighting import OTHERS
+from cardio_dl.echo.motion import kinematics, plausibility
+from cardio_dl.echo.motion.measuring import measure_clip
+from cardio_dl.errors import InputError, Rejected
+from cardio_dl.io.frames import spread
+from cardio_dl.training.workspace import Workspace
+
+# How many training clips set the limit on an outline's confidence.
+_CALIBRATING = 16
+# A `wall` network knows one hospital's clips. Where it strays so far from the myocardium, by IoU,
+# it is lost, and the myocardium stands in.
+_ON_THE_WALL = 0.45
+_FINDER, _LIMIT = "finder.onnx", "least_confidence.json"
+
+
+@contextmanager
+def _showing(view: View) -> Iterator[None]:
+    """A clip that is rejected within this block keeps its view."""
+    try:
+        yield
+    except Rejected as reason:
+        raise Rejected(str(reason), {"view": view.value}) from None
 
 
 @dataclass(kw_only=True)
 class Tracking(Pipeline):
-    """It finds the beats itself, and never reads a sample's cycle."""
+    """It finds the view and the beats itself, and never reads a sample's cycle."""
 
-    wall: Segmenter
-    # Faster clips are thinned to about this many frames a second, so that what is measured does
-    # not depend on the scanner's rate.
-    rate: float = 15.0
+    knows_view = True
+
+    # HMC-QU's wall hardly thickens in systole, and CAMUS's myocardium does. So where there is an
+    # `outliner` of the chambers, that is measured, and `wall` only serves `segment`.
+    wall: Segmenter | None
+    outliner: Segmenter | None = None
+    # A model from `experiment=heart_finder`, to keep and use in place of the shipped one.
+    finder: str | None = None
+
+    def __post_init__(self) -> None:
+        self.own_finder = bool(self.finder)
+        self.graphs = {"finder": finder_network(self.finder)}
+        self.least_confidence = 0.0
+
+    @property
+    def _measuring(self) -> Segmenter:
+        if not (segmenter := self.outliner or self.wall):
+            raise InputError("Tracking needs a `wall` or an `outliner`.")
+        return segmenter
+
+    def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
+        if self.outliner and self.wall and not len(self.wall.select(cohort)):
+            self.wall = None
+        score = super().fit(cohort, workspace)
+
+        def confidence(sample: Sample) -> float | None:
+            with suppress(Rejected):
+                return self._tracked(sample.path, sample.view)[0]["outline_confidence"]
+            return None
+
+        clips = [sample for sample in cohort if sample.label]
+        usual = parallel_map(confidence, [clips[k] for k in spread(len(clips), _CALIBRATING)])
+        self.least_confidence = plausibility.least_confidence(list(filter(None, usual)))
+        return score
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        write_json(folder / _LIMIT, self.least_confidence)
+        if self.own_finder:
+            (folder / _FINDER).write_bytes(self.graphs["finder"].graph)
+
+    def load(self, folder: Path) -> None:
+        self.wall = self.wall if (folder / "wall").is_dir() else None
+        super().load(folder)
+        if (folder / _LIMIT).is_file():  # Format 1 has none.
+            self.least_confidence = read_json(folder / _LIMIT)
+        if (folder / _FINDER).is_file():
+            self.own_finder = True
+            self.graphs = {"finder": Network((folder / _FINDER).read_bytes())}
+
+    def segment(self, path: Path) -> dict[str, Any]:
+        recording = Recording.read(path, self.graphs["finder"])
+        scan, near = recording.scan(recording.clip.frames)
+        lit, masks = replace(scan, frames=scan.frames[recording.lit]), dict[str, Any]()
+        for segmenter in filter(None, (self.outliner, self.wall)):
+            # The finder's box is rough, so the outlines within it place the next.
+            some = lit.frames[spread(len(lit.frames), 3)]
+            near = segmenter.walls(some, segmenter.locate(lit, near)).around()
+            masks |= segmenter.masks(scan, segmenter.locate(lit, near), steady=True)
+        if "myocardium" in masks and _iou(masks["wall"], masks["myocardium"]) < _ON_THE_WALL:
+            masks["wall"] = masks["myocardium"].copy()
+        for mask in masks.values():
+            mask[np.setdiff1d(range(len(mask)), recording.lit)] = 0
+        view = "other" if (seen := recording.seen()) in OTHERS else seen
+        return {"view": view} | {name: recording.turned(mask) for name, mask in masks.items()}
 
     def predict(self, sample: Sample) -> Prediction:
-        found, curves = self._tracked(sample.path)
-        scan, view = read_scan(sample.path, self.rate), view_of(sample)
+        found, motion = self._tracked(sample.path, sample.view)
+        with _showing(motion.view):
+            plausibility.check_sure(found["outline_confidence"], self.least_confidence)
+            plausibility.check_consistent(found["global_strain"], found["ejection_fraction"])
         measurements = {name: float(value) for name, value in found.items() if not np.ndim(value)}
         measurements |= {
             f"{name}_{segment.key}": float(value)
             for name, values in found.items()
             if np.ndim(values)
-            for segment, value in zip(SEGMENTS[view], values)
+            for segment, value in zip(SEGMENTS[motion.view], values)
         }
-        motion = kinematics.WallMotion(view, scan.frames[: len(curves[0])], scan.fps, *curves)
-        return Prediction({}, measurements, motion)
+        return Prediction({}, measurements, motion, view=motion.view.value)
 
     @cache
-    def _tracked(self, path: Path) -> tuple[dict[str, Any], tuple[np.ndarray, ...]]:
-        """The measurements, and the curves of a report."""
-        plausibility.check_moving((scan := read_scan(path, self.rate)).frames)
-        scan = replace(scan, frames=without_held_end(scan.frames))
-        plausibility.check_moving(scan.frames)
-        walls = self._sampled_walls(scan)
-        if walls.confidence < plausibility.FAINT:
-            mirrored = replace(scan, frames=scan.frames[..., ::-1].copy())
-            plausibility.check_unmirrored(walls, self._sampled_walls(mirrored))
-        wall, near = plausibility.apical_wall(walls, scan.frames), walls.around()
-        tracker = Tracker(scan.frames, near + near[2] * np.array([-0.02, 0, 0.06]))
-        size, beats = self._beats(tracker, wall, walls.box)
-        tracks = self._tracks(tracker, beats, walls.box)
-        found = measures.mean_over_beats(tracks, scan.fps)
-        plausibility.check_pumping(found["global_strain"], found["ejection_fraction"])
-        # Counted from 1 in the file's own frames, as cohort tables count them.
-        found["end_diastole"] = r_wave(size, beats[0]) * scan.step + 1
-        found["end_systole"] = beats[0].end_systole * scan.step + 1
-        return found, measures.curves(tracks, len(scan.frames))
+    def _tracked(
+        self, path: Path, stated: str | None
+    ) -> tuple[dict[str, Any], kinematics.WallMotion]:
+        recording = Recording.read(path, self.graphs["finder"])
+        with _showing(view := recording.view(stated)):
+            return measure_clip(self._measuring, recording, view)
 
-    def _sampled_walls(self, scan: Scan) -> WallMaps:
-        """The wall in the first, middle and last frame."""
-        spread = np.linspace(0, len(scan.frames) - 1, 3).astype(int)
-        return self.wall.walls(scan.frames[spread], self.wall.locate(scan))
 
-    def _beats(
-        self, tracker: Tracker, wall: Wall, box: np.ndarray
-    ) -> tuple[np.ndarray, list[Beat]]:
-        """The cavity's size in each frame, and the beats that it shows."""
-        size = tracker.size(wall)
-        try:
-            return size, find_beats(size, tracker.likeness)
-        except Rejected:
-            # Flow can miss a very quick filling. Outlines cost more, but they do not drift.
-            maps = self.wall.walls(tracker.frames, box).maps
-            borders = kinematics.inner_borders(maps / np.float32(255))
-            size = np.log(kinematics.cavity_volume(borders))
-            return size, find_beats(size, tracker.likeness)
-
-    def _tracks(self, tracker: Tracker, beats: list[Beat], box: np.ndarray) -> list[measures.Track]:
-        """The beats that can be followed, if they are at least half."""
-
-        def wall_in(frame: int) -> Wall:
-            return plausibility.found_wall(self.wall.walls(tracker.frames[[frame]], box))
-
-        tracks, reasons = [], []
-        for beat in beats:
-            try:
-                full = wall_in(beat.end_diastole)
-                points, drift = tracker.follow(full, beat)
-                empty = wall_in(beat.steps[measures.end_systole(points) % len(beat.steps)])
-            except Rejected as reason:
-                reasons.append(reason)
-                continue
-            values = measures.measure_beat(points, full, empty) | {"drift": np.array(100 * drift)}
-            tracks.append(measures.Track(beat, points, values))
-        if len(reasons) > len(tracks):
-            raise reasons[0]
-        return tracks
+def _iou(one: np.ndarray, other: np.ndarray) -> float:
+    return np.count_nonzero(one & other) / max(np.count_nonzero(one | other), 1)

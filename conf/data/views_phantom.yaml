@@ -1,0 +1,3 @@
+_target_: cardio_dl.echo.datasets.views.simulate
+simulated: true
+patients: 12
