@@ -1,6 +1,6 @@
 # @package _global_
 # The fast network on a crop around the ventricle. It matches the reference masks a little less
-# well, but follows the wall's motion better, so the MI experiments use it.
+# well, but follows the wall's motion better, so mi_displacement uses it.
 defaults:
   - fast@_here_
   - override /augmentation: echo
