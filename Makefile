@@ -1,10 +1,11 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN = .venv/bin
 
 .PHONY: demo test lint benchmark pins
 
 demo: .venv/installed
-	$(BIN)/python train.py -m experiment=mi_displacement,mi_tracking fold=each output=runs/demo
+	$(BIN)/python train.py -m experiment=mi_displacement,mi_tracking fold=each \
+		model=fast_zoom trainer.max_epochs=2 output=runs/demo
 	$(BIN)/python evaluate.py runs=runs/demo output=results/demo
 
 test: .venv/installed
@@ -19,7 +20,7 @@ lint: .venv/installed
 benchmark: .venv/installed
 	$(BIN)/python -m benchmarks
 
-# The newest versions that the bounds admit. Run it on Python 3.11, the oldest, then `make test`.
+# The newest versions that the bounds admit. Run `make test` after it.
 # GPU libraries are left to torch, since they differ between its builds.
 pins:
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \

@@ -9,11 +9,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import psutil
 
-T = TypeVar("T")
 ROOT = Path(__file__).parent.parent
 HEADER = (
     "| Work | Beside | Ours, s | Beside, s | Speed-up | Target | Our peak, MB |\n"
@@ -69,12 +67,12 @@ def compare(
     return Timing(work, beside, *map(statistics.median, times), target, peak)
 
 
-def _timed(work: Callable[[], T]) -> tuple[T, float]:
+def _timed[T](work: Callable[[], T]) -> tuple[T, float]:
     start = time.perf_counter()
     return work(), time.perf_counter() - start
 
 
-def watched(work: Callable[[], T]) -> tuple[T, float, int]:
+def watched[T](work: Callable[[], T]) -> tuple[T, float, int]:
     """What `work` returns, its seconds, and the bytes by which memory rose at its peak."""
     before = peak = _resident()
     with ThreadPoolExecutor(1) as pool:

@@ -55,7 +55,7 @@ def decoding(path: Path, kind: str, remedy: str) -> Iterator[None]:
     """Decoders meet a damaged file with exceptions of every type. Each becomes `InputError`."""
     try:
         yield
-    except (InputError, NameError, ImportError):
+    except InputError, NameError, ImportError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"{path} cannot be opened: {error.strerror}. Check the path.") from error

@@ -11,7 +11,7 @@ def target(dataset):
 
 
 def composed(*overrides):
-    with hydra.initialize_config_dir(str(config.CONF), version_base="1.3"):
+    with hydra.initialize_config_dir(str(config.CONF)):
         return settings.resolved(hydra.compose("train", [*overrides]), [*overrides])
 
 

@@ -82,6 +82,6 @@ def test_a_clip_and_a_sheet_are_judged(run, tmp_path):
 def test_five_folds_are_trained_and_pooled(run, tmp_path):
     cohort = phantom.load(tmp_path, patients=10, height=128, fps=10)
     (tmp_path / "DIR").symlink_to(cohort.samples[0].path.parents[2])
-    run("cardio-dl train", "trainer.max_epochs=8")
+    run("cardio-dl train", "trainer.max_epochs=1")
     assert "10 patients, 5 of 5 folds" in run("cardio-dl evaluate")
     assert (tmp_path / "scores/report.html").is_file()

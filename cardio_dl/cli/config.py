@@ -10,6 +10,7 @@ from typing import Any
 import hydra
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException
+from hydra.utils import UNSAFE_DISABLE_EXECUTION_CHECKS
 from omegaconf import OmegaConf, errors
 
 from cardio_dl.cli.process import prepare_process, short_errors
@@ -31,10 +32,10 @@ PATH_KEYS = (
     "saved_model",
 )
 
-OmegaConf.register_new_resolver(
+OmegaConf.register_resolver(
     "simulated_or", lambda a, b, *, _root_: a if _root_.data.get("simulated") else b, replace=True
 )
-OmegaConf.register_new_resolver(
+OmegaConf.register_resolver(
     "device_count",
     lambda d, auto: auto if d in ("auto", -1) else d if isinstance(d, int) else len(d),
     replace=True,
@@ -47,9 +48,11 @@ def launch(job: Callable[[Any], object], config_name: str, argv: Sequence[str]) 
     source_digest.cache_clear()
     sys.path.append(str(Path.cwd()))  # The installed command finds modules as train.py does.
     arguments = [one for typed in argv for one in _overrides(typed)]
-    arguments.sort(key=lambda argument: argument not in ("-m", "--multirun"))
+    if "hydra/sweeper=optuna" in arguments:  # It minimises by default.
+        arguments.insert(0, "hydra.sweeper.direction=maximize")
     # Hydra adds a line of its own to any Exception, so short errors leave as SystemExit.
-    task = hydra.main(str(CONF), config_name, version_base="1.3")(lambda c: short_errors()(job)(c))
+    main = hydra.main(str(CONF), config_name, execution_whitelist=UNSAFE_DISABLE_EXECUTION_CHECKS)
+    task = main(lambda config: short_errors()(job)(config))
     before, sys.argv = sys.argv, [sys.argv[0], *arguments]
     try:
         task()
@@ -113,7 +116,7 @@ def _refusal(error: Exception, config_name: str, argv: Sequence[str]) -> str:
         return f"There is no {group} {name!r}.{hint}"
     if found := re.match(r"Could not override '(.*?)'", message):
         known = [group.name for group in CONF.glob("*/")]
-        with suppress(HydraException), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        with suppress(HydraException), hydra.initialize_config_dir(str(CONF)):
             names = (name for name, _ in leaves(defaults_of(config_name, argv)))
             known += (name for name in names if not name.startswith(("pipeline.", "training.")))
         hint = suggestion(found[1], known)

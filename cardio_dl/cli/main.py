@@ -101,7 +101,7 @@ def _run(command: str, options: dict[str, Any]) -> int:
     return int(any(row["status"] == "error" for row in rows))
 
 
-def _summarise(rows: "Rows") -> None:
+def _summarise(rows: Rows) -> None:
     from cardio_dl.api.outputs import account
 
     for row in rows:

@@ -58,7 +58,7 @@ class Run:
         workspace: Workspace,
         split: str,
         folds: int,
-    ) -> "Run":
+    ) -> Run:
         changes = (one.lstrip("+") for one in overrides)
         named = sorted(one for one in changes if not re.match(f"({_UNNAMED})=", one))
         named += ["fine-tuned"] * any(re.match(r"\+*init_from=(?!null)", one) for one in overrides)

@@ -4,13 +4,13 @@ import logging
 import math
 import os
 import shutil
+import sys
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from hydra.experimental.callback import Callback
-from omegaconf import read_write
 
 from cardio_dl.cli.config import PATH_KEYS
 from cardio_dl.cli.process import explained, short_errors
@@ -48,13 +48,14 @@ class SweepCallback(Callback):
             raise InputError(
                 "This machine has no SLURM. Use hydra/launcher=local, or a login node."
             )
-        if "direction" in config.hydra.sweeper and "direction" not in str(config.hydra.overrides):
-            # Optuna minimises by default, and a higher inner score is better.
-            with read_write(config.hydra.sweeper):
-                config.hydra.sweeper.direction = "maximize"
+        minimising = "minimize" in str(config.hydra.sweeper.get("direction"))
+        if minimising and "direction" not in str(config.hydra.overrides):
+            raise InputError("A higher score is better. Add hydra.sweeper.direction=maximize.")
 
     @short_errors()
     def on_multirun_end(self, config: Any, **_named: Any) -> None:
+        if sys.exception():  # The sweep was stopped, and its jobs are not all done.
+            return
         sweep, output = Path(config.hydra.sweep.dir), Path(config.output)
         if (sweep / _BEST).exists():
             if (earlier := output / _BEST).exists():

@@ -32,15 +32,15 @@ class Sample:
     # Plain values that only some datasets have, such as `reference_frame`.
     extras: Mapping[str, Any] = field(default_factory=dict)
     # A two-view study holds its A4C and A2C recordings here.
-    parts: tuple["Sample", ...] = ()
+    parts: tuple[Sample, ...] = ()
 
     @classmethod
-    def of(cls, path: Path, view: str | None = None) -> "Sample":
+    def of(cls, path: Path, view: str | None = None) -> Sample:
         """A bare file, as `predict` gets it."""
         return cls(id=path.name, patient=path.name, path=path, view=view)
 
     @property
-    def recordings(self) -> tuple["Sample", ...]:
+    def recordings(self) -> tuple[Sample, ...]:
         return self.parts or (self,)
 
     def fingerprint(self) -> str:
@@ -63,7 +63,7 @@ class Cohort:
     def __len__(self) -> int:
         return len(self.samples)
 
-    def where(self, keep: Callable[[Sample], object]) -> "Cohort":
+    def where(self, keep: Callable[[Sample], object]) -> Cohort:
         return replace(self, samples=tuple(filter(keep, self.samples)))
 
     def fingerprint(self) -> str:

@@ -58,7 +58,7 @@ class Columns:
     rows: list[Row]
 
     @classmethod
-    def read(cls, table: Path) -> "Columns":
+    def read(cls, table: Path) -> Columns:
         if table.is_dir():
             raise InputError(f"{table} is a folder. Name the table in it, or use data=folders.")
         if not (rows := [row for row in read_rows(table, _EXPECTED) if not _is_note(row)]):

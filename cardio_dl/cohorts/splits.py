@@ -30,7 +30,7 @@ class Split:
     file: str | None = None
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any]) -> "Split":
+    def of(cls, settings: Mapping[str, Any]) -> Split:
         check_read(settings, [item.name for item in fields(cls)], "split.")
         split = cls(**settings)
         check_range("split.folds", split.folds, 2, 100_000)

@@ -3,17 +3,15 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.core.parallel import parallel_map
 from cardio_dl.errors import InputError, Rejected
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
-def usable(
+def usable[T](
     cohort: Cohort, read: Callable[[Sample], T], title: str, training: bool = True
 ) -> tuple[Cohort, list[T]]:
     """The labelled samples that `read` does not reject, and what it gives. Others are logged."""

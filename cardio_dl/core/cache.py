@@ -5,13 +5,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial, wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from cardio_dl.core.config import code_digest
 from cardio_dl.core.storage import build_once, digest
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 FOLDER: ContextVar[Path | None] = ContextVar("cache_folder", default=None)
 # Larger results are memory-mapped. Each map holds a file open, so smaller ones are read.
@@ -28,7 +25,7 @@ def caching(folder: Path | None) -> Iterator[None]:
         FOLDER.reset(token)
 
 
-def cache(function: Callable[P, R]) -> Callable[P, R]:
+def cache[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """A result is found again by the package's code and the `digest` of the arguments."""
 
     @wraps(function)

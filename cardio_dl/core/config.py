@@ -53,7 +53,7 @@ def instantiate(name: str, settings: Any, /, *arguments: Any, **offered: Any) ->
 
     It is given those of `offered` that it names as parameters, unless `settings` has its own.
     """
-    import hydra
+    from hydra import utils
 
     if not isinstance(settings, Mapping):
         return settings
@@ -66,9 +66,10 @@ def instantiate(name: str, settings: Any, /, *arguments: Any, **offered: Any) ->
     unknown = [f"{name}.{key}" for key in given if key not in known]
     offered = {k: v for k, v in offered.items() if k in known and settings.get(k) is None}
     try:
-        return hydra.utils.instantiate(settings, _partial_=True, _convert_="all")(
-            *arguments, **offered
-        )
+        # The settings are the user's own, and may name a class of any module.
+        with utils.execution_whitelist(utils.UNSAFE_DISABLE_EXECUTION_CHECKS):
+            build = utils.instantiate(settings, _partial_=True, _convert_="all")
+            return build(*arguments, **offered)
     except Exception as error:
         if isinstance(error, TypeError) and unknown:
             hint = suggestion(unknown[0], (f"{name}.{key}" for key in known))

@@ -38,7 +38,7 @@ class Model:
     card: str = ""
 
     @classmethod
-    def of(cls, pipeline: Pipeline, cohort: "Cohort", score: float | None) -> "Model":
+    def of(cls, pipeline: Pipeline, cohort: Cohort, score: float | None) -> Model:
         """`pipeline`, which was fitted on `cohort` with the inner validation `score`."""
         kinds = " > ".join(f"`{part.kind}`" for part in pipeline.parts())
         patients = len({sample.patient for sample in cohort})
@@ -59,7 +59,7 @@ class Model:
             card += f"\nIt started from a model whose licence applies too:\n\n{quoted}"
         return cls(pipeline, cohort.classes, cohort.simulated, digests=frozenset(files), card=card)
 
-    def trained_on(self, cohort: "Cohort") -> list["Sample"]:
+    def trained_on(self, cohort: Cohort) -> list[Sample]:
         """The samples of `cohort` whose patient, or whose very file, this model learned from."""
         return [
             sample

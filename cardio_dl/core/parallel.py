@@ -8,15 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from contextvars import ContextVar, copy_context
 from itertools import islice
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from cardio_dl.errors import InputError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _SHARE: ContextVar[int | None] = ContextVar("cores", default=None)
 
@@ -28,7 +24,7 @@ def cores() -> int:
     return _SHARE.get() or min(usable or 1, (given.isdigit() and int(given)) or sys.maxsize)
 
 
-def parallel_map(
+def parallel_map[T, R](
     work: Callable[[T], R], items: Sequence[T], title: str = "", jobs: int | None = None
 ) -> Iterator[R]:
     """`work` of each item, in order. Workers run only a little ahead, so results do not pile up.

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from cardio_dl.cohorts.cohort import Cohort, Sample
     from cardio_dl.training.workspace import Workspace
 
-_DEFINED: dict[str, type["Pipeline"]] = {}
+_DEFINED: dict[str, type[Pipeline]] = {}
 
 
 @dataclass
@@ -64,25 +64,25 @@ class Pipeline:
         cls.kind = module if ours else f"{cls.__module__}.{cls.__name__}"
         _DEFINED[cls.kind] = cls
 
-    def select(self, cohort: "Cohort") -> "Cohort":
+    def select(self, cohort: Cohort) -> Cohort:
         """The samples of a test cohort on which this pipeline is scored."""
         return cohort.where(lambda sample: sample.label)
 
-    def learns_from(self, cohort: "Cohort") -> "Cohort":
+    def learns_from(self, cohort: Cohort) -> Cohort:
         """The training samples that `fit` is given. Its cached result depends on no others."""
         return cohort
 
-    def check(self, cohort: "Cohort") -> None:
+    def check(self, cohort: Cohort) -> None:
         """Raise `InputError` for a file that would fail later. It runs before any other work."""
 
-    def fit(self, cohort: "Cohort", workspace: "Workspace") -> float | None:
+    def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
         """Learn from all the training patients' samples. Returns the inner validation score."""
         score = None
         for name, part in self.nested().items():
             vars(self)[name], score = workspace.fitted(part, cohort)
         return score
 
-    def predict(self, sample: "Sample") -> Prediction:
+    def predict(self, sample: Sample) -> Prediction:
         """Raises `Rejected` if the sample cannot be judged, `InputError` if it cannot be read."""
         raise NotImplementedError
 
@@ -113,11 +113,11 @@ class Pipeline:
             return part.segment(path)
         raise InputError("This model has no wall finder. Use echo-mi, or a trained segmenter.")
 
-    def score(self, sample: "Sample", prediction: Prediction) -> dict[str, float]:
+    def score(self, sample: Sample, prediction: Prediction) -> dict[str, float]:
         """Agreement with the sample's references other than its label, such as `iou`."""
         return next((part.score(sample, prediction) for part in self.nested().values()), {})
 
-    def overlay(self, sample: "Sample", prediction: Prediction) -> np.ndarray | None:
+    def overlay(self, sample: Sample, prediction: Prediction) -> np.ndarray | None:
         """An RGB picture, (height, width, 3), by which a person can check the prediction."""
         if hasattr(prediction.detail, "picture"):
             return prediction.detail.picture()
@@ -127,11 +127,11 @@ class Pipeline:
         """For the card: what this part's saved state holds of single training samples."""
         return ""
 
-    def nested(self) -> dict[str, "Pipeline"]:
+    def nested(self) -> dict[str, Pipeline]:
         """The pipelines directly within this one, by the names of their folders."""
         return {name: value for name, value in vars(self).items() if isinstance(value, Pipeline)}
 
-    def parts(self) -> Iterator["Pipeline"]:
+    def parts(self) -> Iterator[Pipeline]:
         """This pipeline, and all those nested in it."""
         yield self
         for part in self.nested().values():

@@ -44,7 +44,7 @@ class _Standard:
     @classmethod
     def fit(
         cls, vectors: np.ndarray, targets: np.ndarray, normal: int, weights: tuple[float, float]
-    ) -> "_Standard":
+    ) -> _Standard:
         return cls(Scaling.fit(vectors, True), _ordinary(vectors, targets == normal), weights)
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:

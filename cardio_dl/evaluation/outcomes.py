@@ -69,14 +69,14 @@ class Outcomes:
     # `Segment.key` to (n,) truths, which are 0, 1 or NaN, and (n,) probabilities of infarction.
     segments: dict[str, tuple[np.ndarray, np.ndarray]]
     # The outcomes of `patient_rows`, where a patient has several verdicts.
-    by_patient: "Outcomes | None"
+    by_patient: Outcomes | None
 
     @property
     def patients(self) -> int:
         return int(self.patient.max(initial=-1)) + 1
 
     @classmethod
-    def of(cls, rows: Sequence[Row], classes: Sequence[str]) -> "Outcomes":
+    def of(cls, rows: Sequence[Row], classes: Sequence[str]) -> Outcomes:
         """Values may be numbers or, as read from a file, text."""
         filled = {name for row in rows for name, cell in row.items() if cell not in (None, "")}
         failed = np.array([row.get("status", "ok") != "ok" for row in rows], bool)

@@ -99,7 +99,7 @@ class Result:
     drawn: Scores
 
     @classmethod
-    def of(cls, experiment: Experiment, bootstrap: Bootstrap) -> "Result":
+    def of(cls, experiment: Experiment, bootstrap: Bootstrap) -> Result:
         outcomes = Outcomes.of(experiment.rows, experiment.classes)
         drawn = bootstrap.scores(outcomes)
         skipped = "macro_f1" if len(outcomes.classes) == 2 else None

@@ -101,7 +101,7 @@ def _is_leaky(folder: Path) -> bool:
     try:
         config = yaml.safe_load((folder / "config.yaml").read_bytes())
         return config["split"]["by"] == "sample"
-    except (OSError, KeyError, TypeError, yaml.YAMLError):
+    except OSError, KeyError, TypeError, yaml.YAMLError:
         return False
 
 

@@ -68,7 +68,7 @@ class Forest:
     shares: np.ndarray
 
     @classmethod
-    def of(cls, trees: list[Any]) -> "Forest":
+    def of(cls, trees: list[Any]) -> Forest:
         """From the `tree_` of each of scikit-learn's trees."""
         values = np.concatenate([tree.value[:, 0] for tree in trees])
         return cls(

@@ -4,15 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from cardio_dl.cohorts.cohort import Cohort
 from cardio_dl.core.config import code_digest
 from cardio_dl.core.model_folder import model_file
 from cardio_dl.core.pipeline import Pipeline, build
 from cardio_dl.core.storage import build_once, digest, read_json, write_json
-
-P = TypeVar("P", bound=Pipeline)
 
 # These change how a network is trained or watched, and not what it learns.
 COSMETIC = (
@@ -49,7 +47,7 @@ class Workspace:
         devices = self.devices if pipeline.trainings() else 1
         return digest([code_digest(spec), spec, starts, given, self.seed, devices, cohort])
 
-    def fitted(self, pipeline: P, cohort: Cohort) -> tuple[P, float | None]:
+    def fitted[P: Pipeline](self, pipeline: P, cohort: Cohort) -> tuple[P, float | None]:
         """A copy of `pipeline` fitted on `cohort`, and its inner score.
 
         It is fitted once, however many jobs ask, and always comes back through `save` and `load`.
@@ -74,7 +72,7 @@ class Workspace:
         loaded.load(folder / "state")
         return self.placed(loaded), record["inner_score"]
 
-    def placed(self, pipeline: P) -> P:
+    def placed[P: Pipeline](self, pipeline: P) -> P:
         """`pipeline`, with its networks on this workspace's device."""
         for part in pipeline.parts():
             part.use_device(self.device)

@@ -13,6 +13,8 @@ _REPEAT = 0.25
 _COMBED = 1.06
 # The least correlation, and share of the highest one, that passes for the heart's repetition.
 _LEAST_PEAK, _LEAST_SHARE = 0.12, 0.35
+# No heart repeats itself so exactly: a clip that does is played in a loop.
+_LOOPED = 0.85
 _SHORTEST_PERIOD = 4
 
 
@@ -103,5 +105,7 @@ def period(frames: np.ndarray) -> float | None:
             # A broad peak has ripples on its flank.
             lag = max(clear[clear < 1.4 * clear[0]], key=sure.__getitem__)
             before, top, after = likeness[lag - 1 : lag + 2]
+            if top > _LOOPED and (within := period(frames[:lag])):
+                return within
             return float(lag + (after - before) / (2 * (2 * top - before - after)))
     return None

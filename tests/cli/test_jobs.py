@@ -97,10 +97,10 @@ def test_a_full_disk_leaves_nothing_that_passes_for_whole(unbroken, fresh):
 
 @pytest.mark.parametrize("launcher", ["basic", "local", "submitit_local"])
 def test_a_failed_job_loses_no_other(warm, launcher, capsys):
-    swept = ["+head.params.solver=wrong,liblinear", f"hydra/launcher={launcher}"]
+    swept = ["+head.params.solver=wrong,saga", f"hydra/launcher={launcher}"]
     with pytest.raises(SystemExit, match=r"(?s)1 of 2 jobs failed.*solver=wrong") as stop:
         train([*TINY, *swept, "-m", f"output={warm}"])
-    assert "liblinear\n" not in f"{stop.value}\n".partition("\n  ")[2]
+    assert "saga\n" not in f"{stop.value}\n".partition("\n  ")[2]
     assert len(list(warm.glob("*/*/fold0/metrics.json"))) == 2
     assert len(list(warm.glob(".cache/fitted/segmenter-*/"))) == 1
 

@@ -63,9 +63,9 @@ def test_a_missing_experiment_lists_them(jobs):
 
 
 def test_what_only_looks_wrong_is_accepted(jobs):
-    loose = ["head.grid.C=0.1", "head.params.max_iter=null", "optimizer.weight_decay=0"]
+    loose = ["head.grid.alpha=0.1", "head.params.max_iter=null", "optimizer.weight_decay=0"]
     train(["experiment=mi_displacement", *loose, "+trainer.strategy=ddp"])
-    assert jobs[0]["pipeline"]["head"]["grid"] == {"C": 0.1}
+    assert jobs[0]["pipeline"]["head"]["grid"] == {"alpha": 0.1}
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_paths_are_taken_as_typed(jobs, tmp_path, sweep, name):
 @pytest.mark.parametrize(("settings", "count"), [(["trainer.devices=4"], 4), (["trainer=ddp"], 2)])
 def test_the_slurm_preset_asks_for_a_task_and_a_gpu_for_each_device(settings, count):
     preset = ["hydra/launcher=slurm", *settings, "trainer.num_nodes=3"]
-    with hydra.initialize_config_dir(str(config.CONF), version_base="1.3"):
+    with hydra.initialize_config_dir(str(config.CONF)):
         asked = hydra.compose("train", ["experiment=seg_fast", *preset], True).hydra.launcher
     assert (asked["nodes"], asked["gpus_per_node"], asked["tasks_per_node"]) == (3, count, count)
 

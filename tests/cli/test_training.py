@@ -188,10 +188,10 @@ def test_on_a_gpu_torch_runs_the_networks_in_place_of_onnx(tmp_path):
     """`cpu:0` stands for the GPU. The shipped model's two forms of its weights must agree."""
     sample = phantom.load(tmp_path, patients=1).samples[0]
     segmenter = cardio_dl.load_model("echo-mi").pipeline.features.wall
-    expected = segmenter.segment(sample.path)
+    expected = segmenter.segment(sample.path)["wall"]
     segmenter.use_device("cpu:0")
     segmenter.graphs["network"].__dict__["_session"] = None
-    assert (segmenter.segment(sample.path) != expected).mean() < 1e-4
+    assert (segmenter.segment(sample.path)["wall"] != expected).mean() < 1e-4
 
 
 def test_a_job_scores_on_the_device_that_trained(first, monkeypatch):

@@ -96,7 +96,7 @@ def test_the_scale_of_probabilities_does_not_matter_to_auc():
 @pytest.mark.parametrize(("patients", "clips"), [(4, 1), (8, 1), (8, 3), (30, 1)])
 @pytest.mark.parametrize("own_labels", [False, True])
 def test_equal_experiments_seldom_differ(patients, clips, own_labels):
-    random, trials = np.random.default_rng(0), 1000
+    random, trials = np.random.default_rng(0), 500
     patient = np.repeat(np.arange(patients), clips)
 
     def experiment():

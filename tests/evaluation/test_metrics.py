@@ -67,7 +67,7 @@ def test_three_classes_match_scikit_learn():
         for n, p in enumerate(probabilities)
     ]
     found = summarise(rows, classes.tolist())
-    each = sk.precision_recall_fscore_support(truth, predicted)
+    each = sk.precision_recall_fscore_support(truth, predicted, average=None)
     for score, expected in zip(("precision", "recall", "f1"), each):
         np.testing.assert_allclose([found[f"{score}_{name}"] for name in classes], expected)
     assert found["macro_f1"] == pytest.approx(each[2].mean())

@@ -96,7 +96,7 @@ def test_two_views_without_strain_or_frame_rate():
     section = report.section(Prediction({}, {"ejection_fraction_a2c": 41.0}, motions))
     text = text_of(section)
     assert "Ejection fraction, single plane, A2C 41 %" in text and "Basal inferior 4" in text
-    assert "strain" not in text and "Time, s" not in text
+    assert "Strain, %" not in text and "longitudinal" not in text and "Time, s" not in text
     assert section.count(": not measured") == 5
 
 

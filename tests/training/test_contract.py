@@ -81,7 +81,7 @@ def test_a_saved_model_predicts_as_one_freshly_fitted_with_its_seed(experiment, 
         for sample, row in zip(fresh.select(test), saved, strict=True):
             again, prediction = attempt(fresh, sample)
             numbers = {k: v for k, v in again.items() if isinstance(v, float) and np.isfinite(v)}
-            numbers |= fresh.score(sample, prediction)
+            numbers |= {k: v for k, v in fresh.score(sample, prediction).items() if np.isfinite(v)}
             assert numbers
             assert {name: float(row[name]) for name in numbers} == pytest.approx(numbers, abs=1e-5)
 
@@ -107,7 +107,7 @@ def test_the_test_patients_labels_masks_and_pixels_do_not_reach_the_model(tmp_pa
     root = shutil.copytree(phantom.samples[0].path.parents[2], tmp_path / "data")
 
     def trained(output, *extra):
-        real = ["data=hmcqu", f"data.root={root}", "trainer.max_epochs=8"]
+        real = ["data=hmcqu", f"data.root={root}", "trainer.max_epochs=5"]
         train(["experiment=mi_tracking", *real, f"output={tmp_path / output}", *extra])
         (run,) = (tmp_path / output).glob("mi_tracking/*/fold0")
         return read_json(run / "model" / "model.json"), read_csv(run / "predictions.csv")

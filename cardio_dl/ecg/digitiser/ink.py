@@ -27,7 +27,7 @@ class Strokes:
     def width(self) -> int:
         return len(self.count)
 
-    def fenced(self) -> "Strokes":
+    def fenced(self) -> Strokes:
         """With a line along the top and the bottom edge, for a trace that leaves the grid."""
         at = np.column_stack([self.first, self.first + self.count]).ravel()
         top = np.insert(self.top, at, np.tile([0, self.height - 1], self.width))

@@ -34,7 +34,7 @@ class Recording:
     lit: np.ndarray
 
     @classmethod
-    def read(cls, path: Path, finder: Network) -> "Recording":
+    def read(cls, path: Path, finder: Network) -> Recording:
         clip = read_clip(path, previews=PREVIEWS)
         lit = lit_frames(clip.frames)
         sector = find_sector(clip.frames, lit)

@@ -59,7 +59,7 @@ class WallMaps:
                 masks[name][frame] = mask
         return masks
 
-    def steadied(self) -> "WallMaps":
+    def steadied(self) -> WallMaps:
         """For consecutive frames."""
         steady = {name: chambers.steadied(maps) for name, maps in self.chambers.items()}
         return WallMaps(chambers.steadied(self.maps), self.box, steady)

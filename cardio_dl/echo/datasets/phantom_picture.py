@@ -58,6 +58,8 @@ def chambers(heart: Heart) -> np.ndarray:
     for label, outlines in ((3, atrium), (2, heart.epicardium), (1, heart.endocardium)):
         for frame, outline in zip(result, _fixed(outlines)):
             cv2.fillPoly(frame, [outline], label, shift=_PLACES)
+    for frame, outline in zip(result, _fixed(heart.endocardium)):
+        cv2.line(frame, outline[0], outline[-1], 1, 3, shift=_PLACES)  # No wall spans the valve.
     return result
 
 

@@ -121,9 +121,11 @@ def _last_beat(
         # After a whole beat, a mere stub of the next adds nothing, and a full one needs no help.
         period = start - earlier[-1].end_diastole
         reach = min(period // 3, max(round(1.2 * period) - (last - start), 0))
+    # A heart that is still emptying cannot go on from a frame in which it was filling.
+    until = start if earlier or trough < last else int(size[: start + 1].argmin())
     alike = [
         frame
-        for frame in range(start - reach, start + 1)
+        for frame in range(start - reach, until + 1)
         if abs(size[frame] - size[last]) < _CLOSURE * fall and last - frame > 1.6 * (trough - start)
     ]
     if not alike:

@@ -105,8 +105,9 @@ class Tracking(Pipeline):
             some = lit.frames[spread(len(lit.frames), 3)]
             near = segmenter.walls(some, segmenter.locate(lit, near)).around()
             masks |= segmenter.masks(scan, segmenter.locate(lit, near), steady=True)
-        if "myocardium" in masks and _iou(masks["wall"], masks["myocardium"]) < _ON_THE_WALL:
-            masks["wall"] = masks["myocardium"].copy()
+        muscle = masks.get("myocardium")
+        if muscle is not None and (not self.wall or _iou(masks["wall"], muscle) < _ON_THE_WALL):
+            masks["wall"] = muscle.copy()
         for mask in masks.values():
             mask[np.setdiff1d(range(len(mask)), recording.lit)] = 0
         view = "other" if (seen := recording.seen()) in OTHERS else seen
