@@ -24,7 +24,7 @@ def section(prediction: Prediction) -> Markup:
         unit,
         "Area, % of sector",
         y_range=(0, max(110 * seen.flow_area.max(), 1)),
-        marks=[(time[seen.peak], "peak")],
+        marks=[(float(time[seen.peak]), "peak")],
     )
     return render(
         "doppler.html",

@@ -140,7 +140,8 @@ class Segmenter(NetworkPipeline):
         if not (self.inputs["chambers"] and "structures" in sample.extras):
             return overlap(found["wall"], reference, scan, view_of(sample))
         drawn = read_structures(sample)
-        pixel = scan.spacing and scan.spacing / scan.to_grid(reference.shape[1:]).diagonal()[:2]
+        steps = scan.to_grid(reference.shape[1:]).diagonal()[:2]
+        pixel = scan.spacing / steps if scan.spacing else None
         each = [
             agreement({n: found[n][t] for n in STRUCTURES}, {n: drawn[n][t] for n in drawn}, pixel)
             for t in range(len(reference))
