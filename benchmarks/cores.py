@@ -1,4 +1,4 @@
-"""A hundred clips, and a hundred sheets, on two cores beside one."""
+"""Thirty clips, and thirty sheets, on two cores beside one."""
 
 import os
 import tempfile
@@ -23,16 +23,16 @@ def _on(cores: int, work: Callable[[], object]) -> None:
 
 
 def cases(data: Path) -> Iterator[Timing]:
-    clips = sorted((data / "hmcqu/HMC-QU/A4C").glob("*.avi"))[:100]
-    sheets = sorted((data / "ecg-sheets").glob("*/*.jpg"))[::7][:100]
+    clips = sorted((data / "hmcqu/HMC-QU/A4C").glob("*.avi"))[:30]
+    sheets = sorted((data / "ecg-sheets").glob("*/*.jpg"))[::23][:30]
     echo, ecg = map(cardio_dl.load_model, ("echo-mi", "ecg-mi"))
     with tempfile.TemporaryDirectory() as out:
         works = {
-            "`predict()`, 100 clips": partial(cardio_dl.predict, clips, model=echo),
-            "`predict()`, 100 sheets": partial(cardio_dl.predict, sheets, model=ecg),
-            "`cardio-dl predict`, 100 clips": partial(_command, "predict", clips, out),
-            "`cardio-dl predict`, 100 sheets": partial(_command, "predict", sheets, out, "ecg-mi"),
-            "`cardio-dl segment`, 100 clips": partial(_command, "segment", clips, out),
+            "`predict()`, 30 clips": partial(cardio_dl.predict, clips, model=echo),
+            "`predict()`, 30 sheets": partial(cardio_dl.predict, sheets, model=ecg),
+            "`cardio-dl predict`, 30 clips": partial(_command, "predict", clips, out),
+            "`cardio-dl predict`, 30 sheets": partial(_command, "predict", sheets, out, "ecg-mi"),
+            "`cardio-dl segment`, 30 clips": partial(_command, "segment", clips, out),
         }
         for name, work in works.items():
             two, one = partial(_on, 2, work), partial(_on, 1, work)

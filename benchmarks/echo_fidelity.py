@@ -102,6 +102,7 @@ def main(data: Path, name: str = "echo-mi") -> None:
     periods = np.array([60 * 15 / row.get("heart_rate", np.nan) for row in plain])
     print(f"rate within 10% of the workbook's: {np.mean(abs(cycles / periods - 1) <= 0.1):.3f}")
     print(f"period within a frame of the workbook's: {np.mean(abs(cycles - periods) <= 1):.3f}")
+    samples, plain = samples[::4], plain[::4]
     for change in CHANGES:
         rows = changed_rows(samples, change, model)
         moves = [

@@ -17,7 +17,7 @@ from cardio_dl.echo.datasets import hmcqu
 
 IOU = 0.85
 # The plain loop is stopped once it has taken this many times as long as we did.
-CAP = 24
+CAP = 21
 
 
 def _save_frames(root: Path, folder: Path) -> None:

@@ -6,6 +6,8 @@ other ranks join it in each `fit`, so they cannot disagree on what is cached.
 
 import logging
 import os
+import signal
+import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import timedelta
@@ -71,6 +73,8 @@ def launch(job: Callable[[int], Any], trainer: Mapping[str, Any]) -> Any:
 
 
 def _lead_or_follow(job: Callable[[int], Any], fabric: Fabric) -> Any:
+    # torch ends a killed job's ranks by SIGINT, which a shell's background jobs start by ignoring.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # Between networks, rank zero may work or wait for a long time.
     group = distributed.new_group(backend="gloo", timeout=timedelta(days=7))
     try:
@@ -78,6 +82,7 @@ def _lead_or_follow(job: Callable[[int], Any], fabric: Fabric) -> Any:
             _followers[:] = [group]
             return job(fabric.strategy.num_processes)  # type: ignore[attr-defined]
         logging.disable(logging.WARNING)
+        warnings.simplefilter("ignore")
         while order := _next_order(group):
             with caching(order[0]):
                 order[1]()
