@@ -17,3 +17,8 @@ def real_data():
         return folder
 
     return find
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name != "test_readme.py")

@@ -197,9 +197,13 @@ def test_the_frame_rate_does_not_move_the_verdict(model, real_data):
     assert full["p_mi"] == pytest.approx(half["p_mi"], abs=0.1)
 
 
+@pytest.fixture(scope="module")
+def plain(model, samples):
+    return api.predict([sample.path for sample in samples], model=model)
+
+
 @pytest.mark.parametrize("change", CHANGES)
-def test_saving_a_clip_another_way_does_not_move_the_verdict(model, samples, change):
-    plain = api.predict([sample.path for sample in samples], model=model)
+def test_saving_a_clip_another_way_does_not_move_the_verdict(model, samples, plain, change):
     changed = changed_rows(samples, change, model)
     assert np.mean([abs(a["p_mi"] - b["p_mi"]) for a, b in zip(plain, changed)]) < 0.1
     if change == "started mid-beat":
