@@ -1,5 +1,6 @@
 """The LightningDataModule that every network trains from."""
 
+import multiprocessing
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -82,6 +83,8 @@ class CohortDataModule(LightningDataModule):
     predict_dataloader = test_dataloader
 
     def _loader(self, examples: Any, sampler: Any = None, drop_last: bool = False) -> DataLoader:
+        if self.num_workers:  # Or each worker would import torch anew, in every epoch.
+            multiprocessing.set_forkserver_preload(["__main__", "cardio_dl.training.fit"])
         return DataLoader(
             examples,
             batch_size=self.batch_size,
