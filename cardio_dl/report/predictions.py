@@ -29,8 +29,7 @@ def _styled(row: Mapping[str, Any]) -> dict[str, Any]:
     tones = {"mi": "bad", "non_mi": "good", "normal": "good", "rejected": "warn", "error": "warn"}
     return {
         "row": row,
-        "name": " + ".join(PurePath(file).name for file in row["file"].split(" + "))
-        + (f", page {row['page']}" if "page" in row else ""),
+        "name": " + ".join(PurePath(file).name for file in row["file"].split(" + ")),
         "verdict": class_title(label or row["status"]),
         "tone": tones.get(label or row["status"], ""),
     }

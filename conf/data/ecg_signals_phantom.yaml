@@ -1,4 +1,0 @@
-defaults:
-  - ecg_phantom
-
-printed: false
