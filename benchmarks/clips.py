@@ -55,7 +55,7 @@ def cases(data: Path) -> Iterator[Timing]:
     beat = read_clip(sample.path).frames[sample.cycle[0] : sample.cycle[1]]
     with tempfile.TemporaryDirectory() as scratch:
         clips = {"as published (MPEG-4, 15 fps, 636 px, 2 beats)": sample.path}
-        for fps, width, beats in (*product([15], (636, 1024), (2, 10)), (50, 636, 2)):
+        for fps, width, beats in product((15, 50), (636, 1024), (2, 10)):
             path = Path(scratch, f"{fps}-{width}-{beats}.mp4")
             frames = _resampled(beat, fps, width, beats)
             clips[f"H.264, {fps} fps, {width} px, {beats} beats"] = write_video(path, frames, fps)

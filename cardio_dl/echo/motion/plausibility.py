@@ -9,7 +9,7 @@ from cardio_dl.echo.motion.cycle import Beat
 from cardio_dl.errors import Rejected
 
 _FEWEST_FRAMES = 5
-# EF is about three times the shortening. Half of a normal EF away from that is no longer scatter.
+# EF is about three times the shortening. Half of a normal EF away from that is more than scatter.
 _CONTRADICTION = 35
 # A network can know its training clips by heart, so no outline need be surer than this.
 _ALWAYS_SURE = 0.85
