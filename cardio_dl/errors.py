@@ -14,10 +14,12 @@ class InputError(Exception):
 class Rejected(Exception):
     """A readable input cannot be judged. The message is the reason."""
 
-    def __init__(self, reason: str, columns: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self, reason: str, columns: dict[str, Any] | None = None, detail: Any = None
+    ) -> None:
         super().__init__(reason)
-        # What is known all the same, for the input's row.
-        self.columns = columns or {}
+        # What is known all the same, for the input's row and as a `Prediction.detail`.
+        self.columns, self.detail = columns or {}, detail
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -14,6 +14,9 @@ KINDS = {
     "regurgitation_dcnn": "doppler",
     "regurgitation_jet": "doppler",
     "regurgitation_texture": "doppler",
+    "ink": "ecg.digitiser",
+    "ecg_diagnosis": "ecg.diagnosis",
+    "ecg_faults": "ecg.diagnosis",
     "ecg_siamese": "ecg.siamese",
     "ecg_traces": "ecg",
 }

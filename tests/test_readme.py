@@ -12,7 +12,7 @@ from PIL import Image
 from pydicom import examples
 
 from cardio_dl.ecg.datasets import ecg_phantom
-from cardio_dl.ecg.datasets.simulate import draw_sheet
+from cardio_dl.ecg.digitiser.fidelity import printed
 from cardio_dl.echo.datasets import phantom
 from cardio_dl.io.clips import read_clip
 from cardio_dl.io.tables import read_csv
@@ -68,7 +68,7 @@ def test_the_demo_writes_its_report_and_make_test_calls_pytest(run, tmp_path):
 
 def test_a_clip_and_a_sheet_are_judged(run, tmp_path):
     write_video(tmp_path / "clip.avi", read_clip(examples.get_path("ybr_color")).frames, 30)
-    Image.fromarray(draw_sheet(ecg_phantom.truth(3)[1])).save(tmp_path / "sheet.pdf")
+    Image.fromarray(printed(ecg_phantom.truth(3)[1])).save(tmp_path / "sheet.pdf")
     for name in ("clip.avi", "sheet.pdf"):
         run(f"cardio-dl predict {name}")
         (row,) = read_csv(tmp_path / "results/predictions.csv")

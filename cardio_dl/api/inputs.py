@@ -15,9 +15,12 @@ from cardio_dl.core.model_folder import Model
 from cardio_dl.core.storage import digest
 from cardio_dl.errors import InputError
 from cardio_dl.io.clips import file_format, is_recording, read_clip
+from cardio_dl.io.sheets import is_document, page_count
 from cardio_dl.io.tables import TABLE_SUFFIXES
+from cardio_dl.io.waveforms import is_waveform
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+_MOST_PAGES = 1000
 
 
 def as_paths(paths: Paths) -> list[Path]:
@@ -34,8 +37,8 @@ def gather(paths: list[Path], view: str | None = None, paired: bool = False) -> 
     samples: list[Sample] = []
     for path in paths:
         if path.is_dir():
-            samples += (Sample.of(file, view) for file in list_files(path) if is_recording(file))
-        elif path.suffix.lower() in TABLE_SUFFIXES:
+            samples += (Sample.of(file, view) for file in _inputs_in(path))
+        elif path.suffix.lower() in TABLE_SUFFIXES and not is_waveform(path):
             from cardio_dl.cohorts.table import load_inputs
 
             cohort = load_inputs(path)
@@ -46,16 +49,48 @@ def gather(paths: list[Path], view: str | None = None, paired: bool = False) -> 
     if not samples:
         where = ", ".join(map(str, paths)) or "the empty list"
         raise InputError(
-            f"There is no video, DICOM, NIfTI, image or PDF file in {where}. "
+            f"There is no video, DICOM, NIfTI, image, PDF or WFDB file in {where}. "
             "Name a file, another folder or a cohort table."
         )
     return samples
 
 
+def _inputs_in(folder: Path) -> list[Path]:
+    """A WFDB record goes by its header. Our own traces count only where there is nothing else."""
+    files = list_files(folder)
+    signals = {
+        file for file in files if file.suffix.lower() in (".hea", ".csv") and is_waveform(file)
+    }
+    found = [file for file in files if file in signals or is_recording(file)]
+    return [file for file in found if not file.name.endswith(".traces.csv")] or found
+
+
+def paged(samples: list[Sample], stated: dict[str, int]) -> list[Sample]:
+    """A sample for each page of each ECG's file, with what the user states of its print."""
+    result = []
+    for sample in samples:
+        if (count := page_count(sample.path)) > _MOST_PAGES:
+            raise InputError(
+                f"{sample.path} has {count} pages, over the limit of {_MOST_PAGES}. Split it."
+            )
+        pages = [{"page": page + 1} for page in range(count)] if count > 1 else [{}]
+        result += [replace(sample, extras={**sample.extras, **stated, **page}) for page in pages]
+    return result
+
+
 def questions(model: Model, samples: list[Sample]) -> list[str]:
     """A name for asking `model` about each sample, however its path was typed."""
     asked = digest([model.pipeline.spec(), sorted(model.digests)])
-    return [digest([asked, [os.path.realpath(r.path) for r in s.recordings]]) for s in samples]
+    return [
+        digest(
+            [
+                asked,
+                [os.path.realpath(r.path) for r in s.recordings],
+                *filter(None, [s.extras.get("page")]),
+            ]
+        )
+        for s in samples
+    ]
 
 
 def is_apical(sample: Sample) -> bool:
@@ -77,15 +112,17 @@ def wrong_model(path: Path, modality: str) -> str | None:
     Only a file in the other kind's usual format is decoded for this.
     """
     try:
-        kind = file_format(path)
-        if (kind in ("images", "pdf")) == (modality == "ecg"):
+        kind = "signal" if is_waveform(path) else file_format(path)
+        if kind == "dicom" and is_document(path):
+            kind = "pdf"
+        if (kind in ("images", "pdf", "signal")) == (modality == "ecg"):
             return None
-        sheet = kind == "pdf" or _is_paper(read_clip(path).frames)
+        sheet = kind in ("pdf", "signal") or _is_paper(read_clip(path).frames)
     except InputError:
         return None
     if sheet and modality != "ecg":
         return (
-            "This looks like a printed sheet, not ultrasound. "
+            "This looks like a printed sheet or a signal, not ultrasound. "
             "For an ECG, use `cardio-dl predict --model ecg-mi`."
         )
     if not sheet and modality == "ecg":

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from cardio_dl.api.inputs import Paths, as_paths, gather
 from cardio_dl.cohorts.cells import class_name
+from cardio_dl.cohorts.cohort import Sample
 from cardio_dl.core.model_folder import Model, load_model
 from cardio_dl.core.storage import file_digest
-from cardio_dl.ecg.datasets.cached import read_thumbnail
+from cardio_dl.ecg.reading import read_ecg
 from cardio_dl.ecg.siamese.ecg_siamese import EcgSiamese
 from cardio_dl.errors import InputError, Rejected
 
@@ -32,7 +33,7 @@ def add_class(paths: Paths, out: str | os.PathLike[str], *, model: str | Path, n
     files, pictures = [sample.path for sample in gather(as_paths(paths))], []
     for file in files:
         try:
-            pictures.append(read_thumbnail(file, *twin.size))
+            pictures.append(twin.picture(read_ecg(Sample.of(file))))
         except Rejected as reason:
             raise InputError(f"{file} cannot be an example. {reason} Leave it out.") from None
     twin.add_support(label, pictures)

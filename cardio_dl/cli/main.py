@@ -33,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"cardio-dl {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, summary, models in [
-        ("predict", "write predictions.csv and report.html for clips or ECG sheets", ", ecg-mi"),
+        ("predict", "write predictions.csv and report.html for clips or ECGs", ", ecg-mi"),
         ("segment", "outline the left heart in every frame, as <input's name>.npz", ""),
     ]:
         command = commands.add_parser(
@@ -49,6 +49,13 @@ def _parser() -> argparse.ArgumentParser:
         if name == "predict":
             add("--view", metavar="a4c|a2c", help="what the files show (default: as recognised)")
             add("--traces", action="store_true", help="also write each ECG's signals as CSV")
+            add(
+                "--speed",
+                type=float,
+                metavar="MM/S",
+                help="an ECG's paper speed (default: as read)",
+            )
+            add("--gain", type=float, metavar="MM/MV", help="an ECG's gain (default: its pulse's)")
         add("--jobs", type=int, metavar="N", help="files at a time (default: one for each core)")
     summary = "teach an ECG model a new class from a few sheets, without training"
     add = commands.add_parser("add-class", help=summary, description=summary).add_argument
@@ -105,15 +112,16 @@ def _summarise(rows: Rows) -> None:
     from cardio_dl.api.outputs import account
 
     for row in rows:
+        name = row["file"] + (f", page {row['page']}" if "page" in row else "")
         if row["status"] == "error":
             named = row["file"] in row["reason"]
             _say(f"error: {'' if named else row['file'] + ': '}{row['reason']}", error=True)
         elif row["status"] == "rejected":
-            _say(f"{row['file']}: rejected. {row['reason']}")
+            _say(f"{name}: rejected. {row['reason']}")
         elif len(rows) <= _MOST_LISTED:
             label = row.get("label")
             found = f"{label} (probability {row[f'p_{label}']:.2f})" if label else row["output"]
-            _say(f"{row['file']}: {found}")
+            _say(f"{name}: {found}")
     statuses = [row["status"] for row in rows]
     counts = [f"{statuses.count(s)} {s}" for s in ("ok", "rejected", "error") if s in statuses]
     simulated = any(row.get("simulated") for row in rows)

@@ -21,6 +21,8 @@ class Sample:
     view: str | None = None
     # `Segment.key` to whether that segment is infarcted.
     segments: Mapping[str, bool] = field(default_factory=dict)
+    # Yes-or-no targets beside the label, which can overlap, by the names of their columns.
+    findings: Mapping[str, bool] = field(default_factory=dict)
     # Reference wall masks, one for each frame of `cycle`, or for every frame without one.
     mask: Path | None = None
     # The first and last frame of one beat, counted from 0. Both ends belong to it.

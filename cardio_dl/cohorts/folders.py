@@ -23,7 +23,7 @@ def load(
     files = [
         path.relative_to(root)
         for path in list_files(root, suffixes)
-        if path.parent != root and is_recording(path)
+        if path.parent != root and (suffixes or is_recording(path))
     ]
     folders = sorted({file.parts[0] for file in files})
     if not folders:

@@ -15,16 +15,13 @@ from cardio_dl.core.network import softmax
 from cardio_dl.core.parallel import parallel_map
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.core.storage import read_json, write_json
-from cardio_dl.ecg.datasets.cached import read_rows, read_thumbnail
-from cardio_dl.ecg.digitiser.digitise import digitise
-from cardio_dl.ecg.digitiser.layout import LEADS
-from cardio_dl.ecg.reading import Reading
+from cardio_dl.ecg.reading import read_ecg
 from cardio_dl.ecg.siamese.ecg_siamese import EcgSiamese
 from cardio_dl.ecg.signals.features import RHYTHM_FEATURES, Summary
+from cardio_dl.ecg.signals.traces import LEADS
 from cardio_dl.errors import check_choice
 from cardio_dl.heads.head import Scaling, as_arrays, numbers_of
 from cardio_dl.heads.pipeline import HeadPipeline
-from cardio_dl.io.sheets import read_sheet
 from cardio_dl.training.examples import Examples
 from cardio_dl.training.pipeline import NetworkPipeline
 from cardio_dl.training.workspace import Workspace
@@ -81,7 +78,7 @@ class EcgTraces(NetworkPipeline, HeadPipeline):
         super().__post_init__()
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
-        known, summaries = usable(cohort, lambda s: Summary.of(read_rows(s.path)), "Reading sheets")
+        known, summaries = usable(cohort, lambda s: read_ecg(s).summary, "Reading ECGs")
         self.classes = [name for name in cohort.classes if any(s.label == name for s in known)]
         vectors = np.array([[*summary.features().values()] for summary in summaries])
         targets = np.array([self.classes.index(str(sample.label)) for sample in known])
@@ -90,7 +87,7 @@ class EcgTraces(NetworkPipeline, HeadPipeline):
         if self.image:
             self.image = twin = workspace.fitted(self.image, cohort)[0]
             embeddings = parallel_map(
-                lambda sample: twin.embed(read_thumbnail(sample.path, *twin.size)), known.samples
+                lambda sample: twin.embed(twin.picture(read_ecg(sample))), known.samples
             )
             # The embedding knows the labels that it learned, so only the twin's own validation
             # sheets can score what is built on it.
@@ -124,17 +121,18 @@ class EcgTraces(NetworkPipeline, HeadPipeline):
         return score
 
     def predict(self, sample: Sample) -> Prediction:
-        sheet = digitise(read_sheet(sample.path))
-        summary = Summary.of(sheet.rows)
+        reading = read_ecg(sample)
+        summary = reading.summary
+        # A lead that cannot be read is taken to be ordinary.
+        shown = summary.typical.any(1, keepdims=True)
+        summary = replace(summary, typical=np.where(shown, summary.typical, self.ordinary_beats))
         features = summary.features()
-        embedding = (
-            self.image.embed(sheet.thumbnail(*self.image.size)) if self.image else np.empty(0)
-        )
+        embedding = self.image.embed(self.image.picture(reading)) if self.image else np.empty(0)
         probabilities = self._probabilities(summary.typical, np.r_[[*features.values()], embedding])
         return Prediction(
             dict(zip(self.classes, probabilities.tolist())),
             {"heart_rate": round(summary.rate, 1), "qrs_ms": 1000 * features["beat.qrs_seconds"]},
-            Reading(sheet, summary, partial(self._drivers, summary, embedding, probabilities)),
+            replace(reading, drivers=partial(self._drivers, summary, embedding, probabilities)),
         )
 
     def _probabilities(self, typical: np.ndarray, vector: np.ndarray) -> np.ndarray:

@@ -1,57 +1,102 @@
-"""All that a model found on one sheet, for the report and for export."""
+"""The one path from an ECG's file, printed or recorded, to what models see."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
-import cv2
 import numpy as np
 
-from cardio_dl.ecg.digitiser.digitise import PANEL_SAMPLES, RATE_HZ, Sheet, panels
-from cardio_dl.ecg.digitiser.layout import LEADS, PANELS
+from cardio_dl.cohorts.cohort import Sample
+from cardio_dl.core.cache import cache
+from cardio_dl.ecg.digitiser.digitise import Sheet, digitise
+from cardio_dl.ecg.signals.faults import likeliest_fault
 from cardio_dl.ecg.signals.features import Summary
+from cardio_dl.ecg.signals.limbs import MOST_RESIDUAL, limb_residual
+from cardio_dl.ecg.signals.recorded import read_recorded
+from cardio_dl.ecg.signals.traces import Traces
+from cardio_dl.errors import Rejected
+from cardio_dl.io.sheets import read_sheet
+from cardio_dl.io.waveforms import is_waveform
 
-_ROW_COLOURS = ((0, 114, 178), (213, 94, 0), (0, 158, 115), (170, 60, 160))
+_MOST_MISSING = 2
+_SWAPPED = {"arm_cables": "The arm cables seem", "leg_cables": "An arm's and a leg's cable seem"}
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Costly explanations are functions, so that a verdict alone does not pay for them.
+    """An ECG's traces, the sheet if they were printed, and what a model found in them.
 
-    `drivers` gives, for each lead and for `rhythm`, how far the verdict's log-odds fall when that
-    part is replaced by an ordinary one. `heat` gives a Grad-CAM map over `sheet.thumbnail`, and
-    `neighbours` are the class and similarity, from 0 to 1, of a twin's nearest support examples.
+    Costly explanations are functions, so that a verdict alone does not pay for them. `drivers`
+    gives, for each lead and for `rhythm`, how far the verdict's log-odds fall without that part.
+    `heat` gives a Grad-CAM map over the `chart`, and `neighbours` are the class and similarity,
+    from 0 to 1, of a twin's nearest support examples.
     """
 
-    sheet: Sheet
-    summary: Summary
+    traces: Traces
+    sheet: Sheet | None = None
     drivers: Callable[[], dict[str, float]] | None = None
     heat: Callable[[], np.ndarray] | None = None
     neighbours: Sequence[tuple[str, float]] = ()
 
-    def trace_rows(self) -> list[dict[str, Any]]:
-        """`seconds`, then each lead and `rhythm` in mV. A lead is None where it is not printed."""
-        rows: list[dict[str, Any]] = [
-            {"seconds": index / RATE_HZ, **dict.fromkeys(LEADS), "rhythm": mv}
-            for index, mv in enumerate(_rounded(self.sheet.rows[-1]))
-        ]
-        for number, (lead, trace) in enumerate(panels(self.sheet.rows).items()):
-            for row, mv in zip(rows[number // len(PANELS) * PANEL_SAMPLES :], _rounded(trace)):
-                row[lead] = mv
-        return rows
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary.of(self.traces)
 
-    def picture(self) -> np.ndarray:
-        """RGB, at half size: the traces over the paled grid, with a dot under each beat."""
-        half = cv2.resize(self.sheet.grid, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        picture = cv2.cvtColor(half // 2 + 127, cv2.COLOR_GRAY2RGB)
-        points = self.sheet.overlay() / 2 - 0.25
-        for line, colour in zip(points, _ROW_COLOURS):
-            fixed_point = np.rint(line * 16).astype(np.int32)
-            cv2.polylines(picture, [fixed_point], False, colour, 1, cv2.LINE_AA, 4)
-        for x in points[-1, self.summary.beats, 0]:
-            cv2.circle(picture, (round(x), len(picture) - 12), 4, _ROW_COLOURS[-1], -1, cv2.LINE_AA)
-        return picture
+    def picture(self) -> np.ndarray | None:
+        """RGB: the lines that were read, over their sheet."""
+        return self.sheet and self.sheet.picture()
 
 
-def _rounded(mv: np.ndarray) -> list[float]:
-    return mv.astype(float).round(3).tolist()
+def read_ecg(sample: Sample) -> Reading:
+    """A reading that can be judged. `Rejected.detail` holds one that cannot, if there is any.
+
+    `extras` may give a file's `page`, from 1, and a sheet's `speed` and `gain`.
+    """
+    reading = _read(sample.path, *(sample.extras.get(name) for name in ("page", "speed", "gain")))
+    try:
+        _check(reading)
+    except Rejected as reason:
+        raise Rejected(str(reason), detail=reading) from None
+    return reading
+
+
+def read_traces(path: Path) -> Traces:
+    """For what must read a file before anything is trained. Nothing is checked."""
+    return _read(path, None, None, None).traces
+
+
+@cache
+def _read(path: Path, page: int | None, speed: int | None, gain: int | None) -> Reading:
+    if is_waveform(path):
+        return Reading(read_recorded(path))
+    sheet = digitise(read_sheet(path, page)).at(speed, gain)
+    reading = Reading(sheet.traces, sheet)
+    with suppress(Rejected):
+        if not speed and likeliest_fault(reading.summary) == "fast_paper":
+            return replace(reading, sheet=(fast := sheet.at(speed=50)), traces=fast.traces)
+    return reading
+
+
+def _check(reading: Reading) -> None:
+    summary, traces = reading.summary, reading.traces
+    if len(summary.missing) > _MOST_MISSING:
+        raise Rejected(
+            "This does not show twelve leads: no heartbeat was found in "
+            f"{', '.join(summary.missing)}."
+        )
+    if limb_residual(traces, slice(6, None)) < MOST_RESIDUAL / 4:
+        raise Rejected(
+            "This does not show twelve leads: it has limb leads in place of the chest's."
+        )
+    if limb_residual(traces) > MOST_RESIDUAL:
+        raise Rejected(
+            "The limb leads do not add up as they must, so they are in another order, misread, or "
+            "not all there. Give a whole and clear 12-lead ECG, in the standard or Cabrera's order."
+        )
+    if (fault := likeliest_fault(summary)) in _SWAPPED:
+        raise Rejected(
+            f"{_SWAPPED[fault]} to be swapped, which can mimic an infarct. Check the limb cables, "
+            "and record the ECG again."
+        )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from cardio_dl.evaluation.outcomes import NO_CLASS, Outcomes, Row
+from cardio_dl.evaluation.outcomes import FAMILIES, NO_CLASS, Outcomes, Row
 
 # A score's name to its value in each resampling, (draws,). NaN where it is undefined.
 Scores = dict[str, np.ndarray]
@@ -34,7 +34,14 @@ def scores(outcomes: Outcomes, counts: np.ndarray) -> Scores:
         means, has_mask = outcomes.patient_means(name)
         result[name] = _ratio(counts @ means, counts @ has_mask)
     if outcomes.classes:
-        result |= _detection(outcomes, weights) | _segments(outcomes, weights)
+        result |= _detection(outcomes, weights) | _yes_or_no("segment", outcomes.segments, weights)
+        for family in FAMILIES:
+            own = {
+                n.removeprefix(f"{family}_"): v
+                for n, v in outcomes.findings.items()
+                if n.startswith(family)
+            }
+            result |= _yes_or_no(family, own, weights)
     if outcomes.by_patient:
         joined = scores(outcomes.by_patient, counts)
         result |= {f"patient_{name}": joined[name] for name in ("accuracy", "macro_f1")}
@@ -115,11 +122,14 @@ def _detection(outcomes: Outcomes, weights: np.ndarray) -> Scores:
     return result
 
 
-def _segments(outcomes: Outcomes, weights: np.ndarray) -> Scores:
+def _yes_or_no(
+    family: str, targets: dict[str, tuple[np.ndarray, np.ndarray]], weights: np.ndarray
+) -> Scores:
+    """Scores of targets that can overlap, from their truths and probabilities."""
     result: Scores = {}
-    for key, (truth, score) in outcomes.segments.items():
+    for key, (truth, score) in targets.items():
         one = _against_rest(truth == 1, truth == 0, score >= 0.5, score, weights)
-        result |= {f"segment_{n}_{key}": one[n] for n in ("auc", "sensitivity", "specificity")}
+        result |= {f"{family}_{n}_{key}": one[n] for n in ("auc", "sensitivity", "specificity")}
     if result:
-        result["segment_auc"] = _mean(result[f"segment_auc_{key}"] for key in outcomes.segments)
+        result[f"{family}_auc"] = _mean(result[f"{family}_auc_{key}"] for key in targets)
     return result

@@ -12,6 +12,8 @@ from cardio_dl.cohorts.segments import Segment
 Row = Mapping[str, Any]
 
 NO_CLASS = -1
+# How the columns of `Sample.findings` start. Each family has a mean AUC.
+FAMILIES = ("finding", "territory")
 CHAMBER_SCORES = (
     *(f"dice_{name}" for name in ("cavity", "myocardium", "epicardium", "atrium")),
     *(f"hausdorff_{name}" for name in ("cavity", "epicardium", "atrium")),
@@ -68,6 +70,8 @@ class Outcomes:
     overlaps: dict[str, np.ndarray]
     # `Segment.key` to (n,) truths, which are 0, 1 or NaN, and (n,) probabilities of infarction.
     segments: dict[str, tuple[np.ndarray, np.ndarray]]
+    # The same for each of `Sample.findings`.
+    findings: dict[str, tuple[np.ndarray, np.ndarray]]
     # The outcomes of `patient_rows`, where a patient has several verdicts.
     by_patient: Outcomes | None
 
@@ -114,11 +118,26 @@ class Outcomes:
                 actual = numbers(f"truth_{key}")
                 segments[key] = actual, or_worst(f"mi_{key}", actual == 1)
 
+        findings = {}
+        for name in sorted(name for name in filled if name.partition("_")[0] in FAMILIES):
+            if f"truth_{name}" in filled:
+                actual = numbers(f"truth_{name}")
+                findings[name] = actual, or_worst(name, actual == 1)
+
         patient = np.unique([str(row["patient"]) for row in rows], return_inverse=True)[1]
         several = classes and len(set(zip(patient.tolist(), truth.tolist()))) < len(rows)
         by_patient = cls.of(patient_rows(rows, classes), classes) if several else None
         return cls(
-            classes, patient, failed, truth, predicted, scores, overlaps, segments, by_patient
+            classes,
+            patient,
+            failed,
+            truth,
+            predicted,
+            scores,
+            overlaps,
+            segments,
+            findings,
+            by_patient,
         )
 
     def patient_means(self, overlap: str) -> tuple[np.ndarray, np.ndarray]:

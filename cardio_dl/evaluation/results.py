@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from cardio_dl.evaluation.metrics import Scores, kappa, scores
-from cardio_dl.evaluation.outcomes import Outcomes
+from cardio_dl.evaluation.outcomes import FAMILIES, Outcomes
 from cardio_dl.evaluation.permutation import permutation_test
 from cardio_dl.evaluation.runs import Experiment
 
@@ -68,9 +68,13 @@ def _support(outcomes: Outcomes, name: str) -> int:
     """How many patients a score of verdicts rests on; where that is unclear, the rarest class."""
     if name.endswith("accuracy"):
         return outcomes.patients
-    score, _, part = name.removeprefix("segment_").partition("_")
-    if part in outcomes.segments:
-        sides = [outcomes.segments[part][0] == side for side in (1, 0)]
+    targets = {
+        f"segment_{key}": pair for key, pair in outcomes.segments.items()
+    } | outcomes.findings
+    family = next((f"{one}_" for one in ("segment", *FAMILIES) if name.startswith(one)), "")
+    score, _, part = name.removeprefix(family).partition("_")
+    if family + part in targets:
+        sides = [targets[family + part][0] == side for side in (1, 0)]
     else:
         sides = [outcomes.truth == place for place in range(len(outcomes.classes))]
     place = outcomes.classes.index(part) if part in outcomes.classes else 0

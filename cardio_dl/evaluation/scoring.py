@@ -28,11 +28,15 @@ def failure(error: Rejected | InputError) -> Row:
 
 
 def attempt(pipeline: Pipeline, sample: Sample) -> tuple[Row, Prediction | None]:
-    """The row's status, reason, label, p_<class> and measurements, and the prediction if any."""
+    """The row's status, reason, label, p_<class> and measurements, and the prediction if any.
+
+    That of a rejected sample holds only what was seen of it.
+    """
     try:
         prediction = pipeline.predict(sample)
     except (Rejected, InputError) as error:
-        return failure(error), None
+        detail = getattr(error, "detail", None)
+        return failure(error), detail and Prediction(detail=detail)
     verdict = {"label": prediction.label} if prediction.probabilities else {}
     probabilities = {f"p_{name}": float(p) for name, p in prediction.probabilities.items()}
     outcome = {"status": "ok", "reason": ""} | verdict | probabilities
@@ -68,7 +72,8 @@ def _scored(pipeline: Pipeline, sample: Sample) -> tuple[Row, list[Row], bytes]:
     row |= {name: sample.extras[name] for name in _STATED if name in sample.extras}
     for part in sample.recordings:
         row |= {f"truth_{key}": int(sick) for key, sick in part.segments.items()}
-    if prediction is None:
+    row |= {f"truth_{name}": int(present) for name, present in sample.findings.items()}
+    if prediction is None or outcome["status"] != "ok":
         if sample.mask and any(part.kind == "segmenter" for part in pipeline.parts()):
             row |= {"iou": 0.0, "dice": 0.0}
         return row, [], b""

@@ -25,6 +25,7 @@ _HEADINGS = {
     "ef_error": "EF error, points",
     **{name: f"Dice, {name[5:]}" for name in CHAMBER_SCORES if name.startswith("dice_")},
     **{name: f"Hausdorff, {name[10:]}, mm" for name in CHAMBER_SCORES if "hausdorff" in name},
+    "finding_auc": "macro-AUC of findings",
     "segment_auc": "AUC",
     "segment_sensitivity": "sensitivity",
     "segment_specificity": "specificity",
@@ -130,7 +131,9 @@ def _summary_tables(title: str, results: Sequence[Result]) -> Iterator[Table]:
     cohorts = dict.fromkeys(tuple(result.outcomes.confusion().sum(1)) for result in results)
     baselines = [_baseline(classes, counts) for counts in cohorts]
     main = _BINARY if len(classes) == 2 else ("accuracy", "macro_f1", "auc")
-    yield Table(title, (*main, "patient_accuracy", "patient_macro_f1"), lines + baselines)
+    yield Table(
+        title, (*main, "finding_auc", "patient_accuracy", "patient_macro_f1"), lines + baselines
+    )
 
     if len(classes) > 2:
         scores = ("precision", "recall", "f1")
@@ -183,6 +186,20 @@ def detail_tables(result: Result) -> list[Table]:
     if "segment_auc" in result.estimates:
         segments.append(Line("mean", "", {"segment_auc": result.estimates["segment_auc"]}))
 
+    of_finding = ("auc", "sensitivity", "specificity")
+    findings = [
+        Line(
+            name,
+            family,
+            {
+                s: result.estimates[key]
+                for s in of_finding
+                if (key := f"{family}_{s}_{name}") in result.estimates
+            },
+        )
+        for family, _, name in (column.partition("_") for column in result.outcomes.findings)
+    ]
+
     folds = []
     for fold in experiment.folds if len(experiment.folds) > 1 else ():
         scores = summarise([r for r in experiment.rows if r["fold"] == fold], experiment.classes)
@@ -190,6 +207,7 @@ def detail_tables(result: Result) -> list[Table]:
     tables = (
         Table("By class", of_class, classes),
         Table("By segment", of_segment, segments),
+        Table("By finding", of_finding, findings),
         Table("By fold", tuple(result.drawn), folds),
     )
     return [table for table in tables if table.lines]

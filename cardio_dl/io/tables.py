@@ -33,16 +33,17 @@ class Row(dict[str, str]):
         self.number = number
 
 
-def read_rows(path: Path, expected: Collection[str] = ()) -> list[Row]:
+def read_rows(path: Path, expected: Collection[str] = (), first: str = "") -> list[Row]:
     """The filled rows under the header, as trimmed text; an empty cell is "".
 
     Column names are lower case with underscores: `Patient ID` is `patient_id`. The header is the
     first row that names the most `expected` columns, or else the first of the fullest rows.
+    `first` names the first column if it has no heading.
     """
     lines = read_grid(path, expected)
     start = max(range(len(lines[:_HEADER_ROWS])), key=lambda i: _as_header(lines[i], expected))
     header = lines[start][1]
-    names = [column_name(cell) for cell in header]
+    names = [column_name(cell) for cell in [header[0] or first, *header[1:]]]
     rows = []
     for number, cells in lines[start + 1 :]:
         if any(cells[len(names) :]):

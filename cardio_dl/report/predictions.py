@@ -29,7 +29,8 @@ def _styled(row: Mapping[str, Any]) -> dict[str, Any]:
     tones = {"mi": "bad", "non_mi": "good", "normal": "good", "rejected": "warn", "error": "warn"}
     return {
         "row": row,
-        "name": " + ".join(PurePath(file).name for file in row["file"].split(" + ")),
+        "name": " + ".join(PurePath(file).name for file in row["file"].split(" + "))
+        + (f", page {row['page']}" if "page" in row else ""),
         "verdict": class_title(label or row["status"]),
         "tone": tones.get(label or row["status"], ""),
     }

@@ -1,3 +1,4 @@
-# For ecg_traces: each lead's typical beat is shifted, stretched and scaled.
+# Each lead's typical beat is shifted, stretched and scaled.
 _target_: cardio_dl.ecg.signals.beat_network.BeatAugmentation
 jitter: 0.45  # the deviation of the noise on the weighted rhythm features
+gain: 0.15    # and that of each lead's log gain

@@ -62,7 +62,7 @@ def as_version_0_1(sources=()):
 
 @pytest.fixture
 def ecg(run, monkeypatch):
-    detail = SimpleNamespace(trace_rows=lambda: [{"seconds": 0, "II": -0.5}])
+    detail = SimpleNamespace(traces=SimpleNamespace(csv_rows=lambda: [{"seconds": 0, "II": -0.5}]))
 
     def predict(_self, sample):
         if not sample.path.stat().st_size:

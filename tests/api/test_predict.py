@@ -278,7 +278,7 @@ def test_heavy_libraries_stay_unloaded(code, absent):
 def test_traces_are_written_for_ecg_models_only(run, tmp_path, monkeypatch):
     Image.new("L", (30, 20), 240).save(tmp_path / "sheet.png")
     assert run("predict", "sheet.png", "--traces") == 2
-    detail = SimpleNamespace(trace_rows=lambda: [{"seconds": 0, "II": -0.5}])
+    detail = SimpleNamespace(traces=SimpleNamespace(csv_rows=lambda: [{"seconds": 0, "II": -0.5}]))
     monkeypatch.setattr(Brightness, "modality", "ecg")
     monkeypatch.setattr(Brightness, "predict", lambda *_: Prediction({"mi": 1}, detail=detail))
     assert run("predict", "sheet.png", "--traces") == 0

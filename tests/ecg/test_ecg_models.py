@@ -7,14 +7,13 @@ import pytest
 import torch
 from PIL import Image
 
-from benchmarks.ecg_fidelity import altered, rate_errors
 from cardio_dl import api
 from cardio_dl.api.models import add_class
 from cardio_dl.cli.main import main
 from cardio_dl.cohorts.splits import train_test
 from cardio_dl.core.model_folder import Model, load_model
 from cardio_dl.ecg.datasets import ecg_phantom, ecg_sheets
-from cardio_dl.ecg.datasets.simulate import draw_sheet
+from cardio_dl.ecg.digitiser.fidelity import printed
 from cardio_dl.ecg.siamese.twin import Twin
 from cardio_dl.errors import InputError
 from cardio_dl.io.tables import read_csv
@@ -133,7 +132,7 @@ def test_similarity_is_symmetric_and_greatest_for_the_same_picture(neck):
 
 def test_grad_cam_agrees_with_autograd(cohort, twin):
     reading = twin.predict(cohort.samples[0]).detail
-    picture = reading.sheet.thumbnail(*twin.size)[None, None].astype(np.float32) / 255
+    picture = twin.picture(reading)[None, None].astype(np.float32) / 255
     maps = torch.tensor(twin.graphs["trunk"](picture), requires_grad=True)
     torch.manual_seed(1)
     neck = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(maps.numel(), 16))
@@ -157,7 +156,7 @@ def test_a_class_is_added_without_training(cohort, twin, tmp_path):
     (tmp_path / "tall").mkdir()
     for number in range(3):
         rows = ecg_phantom.truth(3 + 4 * number, seed=1)[1]
-        Image.fromarray(draw_sheet(2.5 * rows)).save(tmp_path / "tall" / f"{number}.jpg")
+        Image.fromarray(printed(2.5 * rows)).save(tmp_path / "tall" / f"{number}.jpg")
     *examples, unseen = sorted((tmp_path / "tall").iterdir())
     options = ["--name", "High voltage", "--model", str(tmp_path / "twin")]
     assert main(["add-class", *map(str, examples), *options, "--out", str(tmp_path / "more")]) == 0
@@ -179,31 +178,3 @@ def test_unseen_simulated_sheets_are_classified(cohort, workspace, tmp_path, use
     )
     assert [model.predict(sample).label for sample in test] == [sample.label for sample in test]
     assert score > 0.7
-
-
-def test_the_shipped_model_explains_and_exports(tmp_path):
-    _, rows, beats = ecg_phantom.truth(2)
-    Image.fromarray(draw_sheet(rows)).save(tmp_path / "fast.png")
-    Image.new("L", (1600, 1200), 255).save(tmp_path / "white.png")
-    out = tmp_path / "out"
-    assert main(["predict", str(tmp_path), "--model", "ecg-mi", "--out", str(out), "--traces"]) == 0
-    fast, white = read_csv(out / "predictions.csv")
-    assert (fast["label"], white["status"]) == ("abnormal", "rejected")
-    assert float(fast["heart_rate"]) == pytest.approx(12000 / np.diff(beats).mean(), abs=2)
-    assert "Chiefly rhythm" in (out / "report.html").read_text("utf-8")
-    traces = read_csv(out / "fast.png.traces.csv")
-    shown = [(float(row["seconds"]), float(row["V2"])) for row in traces if row["V2"]]
-    assert (shown[0][0], shown[-1][0]) == (5, 7.495)
-    assert np.corrcoef([mv for _, mv in shown], rows[1, 1000:1500])[0, 1] > 0.97
-
-
-def test_real_heart_rates_match_the_printed_ones(real_data):
-    assert sum(error <= 3 for error in rate_errors(real_data("ecg-sheets"))) >= 28
-
-
-def test_real_sheets_keep_their_class_however_they_are_saved(real_data, tmp_path):
-    model = load_model("ecg-mi")
-    for folder in sorted(real_data("ecg-sheets").iterdir()):
-        sheet = min(folder.glob("*.jpg"))
-        rows = api.predict([sheet, *altered(sheet, tmp_path)], model=model)
-        assert {(row["status"], row["label"]) for row in rows} == {("ok", rows[0]["label"])}

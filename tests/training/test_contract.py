@@ -65,7 +65,7 @@ def test_a_saved_model_predicts_as_one_freshly_fitted_with_its_seed(experiment, 
     (run,) = (output / experiment).glob("*/fold0")
     saved = read_csv(run / "predictions.csv")
     assert {row["status"] for row in saved} == {"ok"}
-    assert {"iou", "accuracy"} & read_json(run / "metrics.json").keys()
+    assert {"iou", "accuracy", "decibels", "knows_none"} & read_json(run / "metrics.json").keys()
     suffixes = {path.suffix for path in (run / "model").rglob("*.*")}
     assert suffixes <= {".json", ".md", ".npz", ".onnx", ".safetensors"}
     assert (".onnx" in suffixes) == (".safetensors" in suffixes) == any(run.rglob("best.ckpt"))

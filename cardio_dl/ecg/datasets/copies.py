@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from cardio_dl.ecg.signals.beats import smooth
+from cardio_dl.ecg.signals.traces import SAMPLES, Traces, smooth
 
 SAME_SHEET = 0.93
 
 
-def signature(rows: np.ndarray) -> np.ndarray:
+def signature(traces: Traces) -> np.ndarray:
     """A unit vector of the traces' shapes. The dot product of two is their correlation."""
-    shapes = np.arcsinh((smooth(rows, 0.02) - smooth(rows, 0.3))[:, ::4] / 0.1).ravel()
+    leads = np.pad(traces.leads, ((0, 0), (0, SAMPLES)), constant_values=np.nan)[:, :SAMPLES]
+    waves = np.nan_to_num(smooth(leads, 0.02) - smooth(leads, 0.3))
+    shapes = np.arcsinh(waves[:, ::4] / 0.1).ravel()
     return shapes / (np.linalg.norm(shapes) + 1e-6)
 
 

@@ -1,4 +1,4 @@
-"""ECG printouts: the Mendeley folders, any folder-per-class tree, or a cohort table."""
+"""ECG printouts or signals: the Mendeley folders, any folder-per-class tree, or a cohort table."""
 
 import logging
 import re
@@ -14,8 +14,8 @@ from cardio_dl.cohorts.groups import group_names
 from cardio_dl.core.folders import list_files
 from cardio_dl.core.parallel import parallel_map
 from cardio_dl.core.storage import file_digest
-from cardio_dl.ecg.datasets.cached import read_rows
 from cardio_dl.ecg.datasets.copies import first_copies, signature
+from cardio_dl.ecg.reading import read_traces
 from cardio_dl.errors import InputError, Rejected, check_choice
 from cardio_dl.io.sheets import SHEET_SUFFIXES
 from cardio_dl.io.tables import write_csv
@@ -31,6 +31,7 @@ _MENDELEY = {
     "abnormal": r"ecg_images_of_patient_that_have_abnormal_heartbeat.*",
     "normal": r"normal_person_ecg_images.*",
 }
+_SUFFIXES = (*SHEET_SUFFIXES, ".hea", ".dcm", ".traces.csv")
 
 log = logging.getLogger(__name__)
 
@@ -67,16 +68,16 @@ def load(
 
 
 def _read_folders(root: Path) -> Cohort:
-    sheets = [path for path in list_files(root, SHEET_SUFFIXES) if path.parent != root]
+    sheets = [path for path in list_files(root, _SUFFIXES) if path.parent != root]
     names = sorted({path.relative_to(root).parts[0] for path in sheets})
     if len(names) < 2:
         inside = f" Its sheets lie in {root / names[0]}." if names else ""
         raise InputError(
-            f"{root} needs a folder of JPEG, PNG, TIFF or PDF sheets for each of two classes or "
+            f"{root} needs a folder of sheets or signals for each of two classes or "
             f"more.{inside} Set data.root to the folder that holds the class folders."
         )
     check_not_measured(names, root)
-    return folders.load(root, names, suffixes=SHEET_SUFFIXES)
+    return folders.load(root, names, suffixes=_SUFFIXES)
 
 
 def _originals(cohort: Cohort) -> list[Sample]:
@@ -94,7 +95,7 @@ def _originals(cohort: Cohort) -> list[Sample]:
 
 def _signature(sample: Sample) -> np.ndarray | None:
     try:
-        return signature(read_rows(sample.path))
+        return signature(read_traces(sample.path))
     except Rejected:
         return None
 

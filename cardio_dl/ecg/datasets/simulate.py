@@ -1,10 +1,8 @@
-"""Simulated 12-lead signals, and printouts of them, for trying things out and for tests."""
+"""Simulated 12-lead signals, for trying things out and for tests."""
 
-import cv2
 import numpy as np
 
-from cardio_dl.ecg.digitiser.digitise import PANEL_SAMPLES, RATE_HZ, SAMPLES
-from cardio_dl.ecg.digitiser.layout import COLUMNS, MM_PER_SECOND, PANELS
+from cardio_dl.ecg.signals.traces import LEADS, RATE_HZ, SAMPLES
 
 CONDITIONS = ("mi", "history_of_mi", "abnormal", "normal")
 
@@ -39,14 +37,10 @@ _CHANGES: dict[str, dict[str, tuple[float, float, tuple[float, float, float]]]] 
     "abnormal": {"P": (-0.16, 0.022, (0.0, 0.0, 0.0))},
     "normal": {},
 }
-_PAGE_MM = (280, 195)
-_GRID_MM = (8, 30, 273, 185)
-_START_MM = 19
-_BASELINES_MM = (53, 91, 129, 167)
 
 
-def simulate_rows(condition: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The (4, SAMPLES) rows of a sheet in mV, with lead II as the strip, and the beats' samples."""
+def simulate_leads(condition: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The (12, SAMPLES) leads in mV, and the beats' samples."""
     irregular = condition == "abnormal"
     interval = 60 / (rng.uniform(105, 140) if irregular else rng.uniform(60, 92))
     spread = 0.2 if irregular else 0.02
@@ -57,43 +51,6 @@ def simulate_rows(condition: str, rng: np.random.Generator) -> tuple[np.ndarray,
         delay = time * np.sqrt(interval / 0.8) if time > 0.1 else time
         wave = np.exp(-0.5 * ((seconds - beats[:, None] - delay) / width) ** 2).sum(axis=0)
         dipole += np.outer(vector * rng.uniform(0.75, 1.25, 3), wave)
-    column = np.arange(SAMPLES) // PANEL_SAMPLES
-    rows = [(np.array([_LEAD_VECTORS[n] for n in row])[column] * dipole.T).sum(1) for row in PANELS]
     inside = beats[(beats >= 0) & (beats < seconds[-1])]
-    return np.array([*rows, _II @ dipole]), np.rint(inside * RATE_HZ).astype(int)
-
-
-def draw_sheet(rows: np.ndarray, px_per_mm: float = 8, mm_per_mv: float = 10) -> np.ndarray:
-    """Print (4, SAMPLES) rows in mV on pink grid paper: RGB (height, width, 3) uint8."""
-    fine = 2 * px_per_mm
-    page = np.full((round(_PAGE_MM[1] * fine), round(_PAGE_MM[0] * fine), 3), 255, np.uint8)
-
-    def line(points_mm: object, mm: float = 0.3, colour: tuple[int, ...] = (0, 0, 0)) -> None:
-        points = np.rint(np.asarray(points_mm) * fine * 16).astype(np.int32)
-        cv2.polylines(page, [points], False, colour, max(1, round(mm * fine)), cv2.LINE_8, 4)
-
-    def text(words: str, x_mm: float, y_mm: float) -> None:
-        origin = round(x_mm * fine), round(y_mm * fine)
-        cv2.putText(page, words, origin, cv2.FONT_HERSHEY_SIMPLEX, fine / 11, (0, 0, 0), 1)
-
-    left, top, right, bottom = _GRID_MM
-    for every, mm, colour in ((1, 0.06, (250, 205, 205)), (5, 0.12, (240, 150, 150))):
-        for x in range(left, right + 1, every):
-            line([(x, top), (x, bottom)], mm, colour)
-        for y in range(top, bottom + 1, every):
-            line([(left, y), (right, y)], mm, colour)
-    text("SIMULATED ECG: not from a patient", left, top - 10)
-    text(f"{MM_PER_SECOND} mm/s  {mm_per_mv:g} mm/mV", left, bottom + 6)
-
-    along = _START_MM + np.arange(SAMPLES) * MM_PER_SECOND / RATE_HZ
-    for mv, zero, names in zip(rows, _BASELINES_MM, (*PANELS, ("II",))):
-        pulse = np.array([(11, 0), (12, 0), (12, 1), (15, 1), (15, 0), (16, 0)])
-        line(pulse * (1, -mm_per_mv) + (0, zero))
-        trace = np.column_stack([along, zero - mv * mm_per_mv])
-        for name, panel in zip(names, np.split(trace, len(names))):
-            line(panel)
-            text(name, panel[0, 0] + 0.7, zero - 1.5)
-    for column in range(1, COLUMNS):
-        x_mm = along[column * PANEL_SAMPLES]
-        line([(x_mm, _BASELINES_MM[0] - 5), (x_mm, _BASELINES_MM[2] + 5)])
-    return cv2.resize(page, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    leads = np.array([_LEAD_VECTORS[name] for name in LEADS]) @ dipole
+    return leads.astype(np.float32), np.rint(inside * RATE_HZ).astype(int)

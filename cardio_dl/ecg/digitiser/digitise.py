@@ -1,104 +1,209 @@
 """A picture of a printout to millivolts and seconds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
 
-from cardio_dl.ecg.digitiser.follow import follow_traces
-from cardio_dl.ecg.digitiser.grid import PX_PER_MM, crop_grid
-from cardio_dl.ecg.digitiser.ink import find_ink, find_strokes
-from cardio_dl.ecg.digitiser.layout import (
-    COLUMNS,
-    LABEL_MM,
-    LEADS,
-    MM_PER_SECOND,
-    PANELS,
-    SECONDS,
-    Layout,
-    UnreadLayout,
-    find_layout,
-)
+from cardio_dl.core.network import Network
+from cardio_dl.ecg.digitiser import layout as layouts
+from cardio_dl.ecg.digitiser.follow import follow_rows
+from cardio_dl.ecg.digitiser.grid import PX_PER_MM, Paper, find_paper
+from cardio_dl.ecg.digitiser.layout import GAINS, USUAL_LENGTH, Layout
+from cardio_dl.ecg.digitiser.marks import BEST_SCALE, CELL, SCALES, Marks, ink_network
+from cardio_dl.ecg.signals.beats import qrs_energy
+from cardio_dl.ecg.signals.chart import unbroken
+from cardio_dl.ecg.signals.limbs import MOST_RESIDUAL, limb_residual
+from cardio_dl.ecg.signals.traces import LEADS, RATE_HZ, SAMPLES, Traces, resampled
 from cardio_dl.errors import Rejected
 
-RATE_HZ = 200
-SAMPLES = SECONDS * RATE_HZ
-PANEL_SAMPLES = SAMPLES // COLUMNS
-LABEL_SAMPLES = LABEL_MM * RATE_HZ // MM_PER_SECOND
+MIN_WIDTH_PX = 500
+_REMEDY = "Give a scan, a photograph or an export of a 12-lead printout."
+# A picture is first read at this size, as if it showed a whole page.
+_FIRST_PX = 1550
+# The resolution of the network's coarse maps on the flattened sheet.
+_COARSE = PX_PER_MM / 4
+# Pixels beside a junction, where two leads' lines merge.
+_MERGED = 2
+_ROW_COLOURS = ((0, 114, 178), (213, 94, 0), (0, 158, 115), (170, 60, 160))
 
-_MAX_LIMB_RESIDUAL = 0.3
-_NOISE_MV = 0.015
+
+# How a reason starts if a picture holds no ECG at all, as a covering letter does not.
+NO_TRACES = "No ECG traces were found."
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A digitised printout.
+    """A digitised printout. Places are in pixels of the flattened sheet, at PX_PER_MM."""
 
-    `rows` is (4, SAMPLES) in mV at `RATE_HZ`: the three rows of leads as printed, then the rhythm
-    strip. `grid` is the gridded part of the picture, uint8, and `ink` a 0/1 mask of it.
-    """
-
-    rows: np.ndarray
-    grid: np.ndarray
-    ink: np.ndarray
+    # The flattened sheet in grey, at half size.
+    paper: np.ndarray
     layout: Layout
+    # Each row's line, (rows, width). NaN where it is not printed.
+    heights: np.ndarray
+    # The columns' edges.
+    edges: np.ndarray
+    # Flattened pixels a true millimetre. Only without a grid is it not PX_PER_MM.
+    scale: float
 
-    def overlay(self) -> np.ndarray:
-        """(4, SAMPLES, 2): where each sample lies on `grid`, as (x, y)."""
-        x = _sample_columns(self.layout)
-        y = self.layout.baselines[:, None] - 0.5 - self.rows * self.layout.px_per_mv
-        return np.stack(np.broadcast_arrays(x, y), axis=-1)
+    def at(self, speed: int | None = None, gain: int | None = None) -> Sheet:
+        """The same lines, read at another speed or gain."""
+        layout = self.layout
+        return replace(
+            self, layout=replace(layout, speed=speed or layout.speed, gain=gain or layout.gain)
+        )
 
-    def thumbnail(self, width: int, height: int) -> np.ndarray:
-        """The ink of the traces alone, light on black: (height, width) uint8."""
-        layout, reach = self.layout, 18 * PX_PER_MM
-        left, right = max(0, round(layout.start)), round(layout.start + layout.length)
-        top, bottom = round(layout.baselines[0] - reach), round(layout.baselines[-1] + reach)
-        margin = max(0, -top, bottom - len(self.ink))
-        padded = np.pad(self.ink[:, left:right], ((margin, margin), (0, 0)))
-        box = padded[top + margin : bottom + margin] * np.uint8(255)
-        return cv2.resize(box, (width, height), interpolation=cv2.INTER_AREA)
+    @property
+    def traces(self) -> Traces:
+        """The first ten seconds. Zero is each lead's median, since paper shows no other."""
+        layout, edges, rows = self.layout, self.edges, self.layout.rows
+        per_pixel = RATE_HZ / layout.speed / self.scale
+        ends = np.rint((edges - edges[0]) * per_pixel).astype(int)
+        mv = -self.heights / (self.scale * layout.gain)
+        x = edges[0] + np.arange(np.ceil(edges[-1] - edges[0]) + 2)
+        mv = np.stack([np.interp(x, range(len(row)), row, np.nan, np.nan) for row in mv])
+        leads = np.full((len(LEADS), ends[-1]), np.nan, np.float32)
+        for column, (start, stop) in enumerate(pairwise(ends)):
+            own = x[
+                (x >= edges[column] + _MERGED * (column > 0))
+                & (x <= edges[column + 1] - _MERGED * (stop < ends[-1]))
+            ]
+            held = mv[
+                : len(rows), np.clip(x - x[0], own[0] - x[0], own[-1] - x[0]).round().astype(int)
+            ]
+            begins = 0 if layout.simultaneous else start
+            for row, values in zip(rows, resampled(held, per_pixel)):
+                lead, sign = row[column]
+                leads[lead, begins : begins + stop - start] = sign * values[start:stop]
+        strips = resampled(mv, per_pixel)[len(rows) :, : ends[-1]]
+        length = min(
+            np.diff(ends).max() if layout.simultaneous and not len(strips) else ends[-1], SAMPLES
+        )
+        if (begun := ends[-2]) >= SAMPLES and not layout.simultaneous:
+            length = begun + SAMPLES // layout.columns  # A longer sheet keeps each of its columns.
+        return Traces(_levelled(leads[:, :length]), _levelled(strips[:, :length]))
+
+    def picture(self) -> np.ndarray:
+        """RGB, at half size: the lines that were read, over the paled and flattened sheet.
+
+        Only the rows are shown, so a header with a patient's name is not.
+        """
+        picture = cv2.cvtColor(self.paper // 2 + 127, cv2.COLOR_GRAY2RGB)
+        for number, heights in enumerate(self.heights):
+            lines = unbroken(np.c_[np.arange(len(heights)), heights] / 2 - 0.25)
+            cv2.polylines(picture, lines, False, _ROW_COLOURS[number % 4], 1, cv2.LINE_AA, 4)
+        top, bottom = np.nanmin(self.heights) / 2 - 8, np.nanmax(self.heights) / 2 + 20
+        for x in (self.edges / 2).round().astype(int):
+            cv2.line(picture, (x, 0), (x, len(picture)), (120, 120, 120))
+        return picture[max(int(top), 0) : int(bottom)]
 
 
-def digitise(picture: np.ndarray) -> Sheet:
-    """Read a grey (height, width) uint8 picture that lies any way up, or raise `Rejected`."""
-    refusals = []
-    for turns in (0, 2, 1, 3):
-        try:
-            return _digitise_upright(np.ascontiguousarray(np.rot90(picture, turns)))
-        except Rejected as refusal:
-            refusals.append(refusal)
-    raise refusals[0]
+def _levelled(signals: np.ndarray) -> np.ndarray:
+    zeros = [np.median(row[known]) if (known := np.isfinite(row)).any() else 0 for row in signals]
+    return signals - np.array(zeros, np.float32)[:, None]
 
 
-def _digitise_upright(picture: np.ndarray) -> Sheet:
-    grid = crop_grid(picture)
-    ink = find_ink(grid)
-    strokes = find_strokes(ink)
-    layout = find_layout(strokes, grid)
-    heights = follow_traces(strokes, layout, _sample_columns(layout))
-    rows = ((layout.baselines[:, None] - heights) / layout.px_per_mv).astype(np.float32)
-    if limb_residual(rows) > _MAX_LIMB_RESIDUAL:
-        raise UnreadLayout("the first two columns do not add up as limb leads do")
-    return Sheet(rows, grid, ink, layout)
+def digitise(picture: np.ndarray, network: Network | None = None) -> Sheet:
+    """Read an RGB uint8 picture that lies any way up, as if printed at 25 mm/s."""
+    if (
+        max(height := len(picture), width := picture.shape[1]) < MIN_WIDTH_PX
+        or min(height, width) < 100
+    ):
+        raise Rejected(
+            f"This picture is {width} x {height} pixels, too small to be a readable ECG sheet. "
+            f"A sheet needs {MIN_WIDTH_PX} pixels or more across."
+        )
+    network, zoom = network or ink_network(), _FIRST_PX / max(height, width)
+    marks = _marked(picture, zoom, network)
+    if marks.turns:
+        marks = _marked(
+            picture := np.ascontiguousarray(np.rot90(picture, -marks.turns)), zoom, network
+        )
+    paper = find_paper(marks)
+    if not SCALES[0] < paper.scale < SCALES[1]:
+        paper = find_paper(marks := _marked(picture, zoom * BEST_SCALE / paper.scale, network))
+    return read_marks(marks, paper)
 
 
-def _sample_columns(layout: Layout) -> np.ndarray:
-    return layout.start + np.arange(SAMPLES) * layout.length / SAMPLES
+def _marked(picture: np.ndarray, zoom: float, network: Network) -> Marks:
+    marks = Marks.of(picture, zoom, network)
+    if marks.traced.sum() < max(marks.traced.shape) / 2:
+        raise Rejected(f"{NO_TRACES} {_REMEDY}")
+    return marks
 
 
-def panels(rows: np.ndarray) -> dict[str, np.ndarray]:
-    """Each lead's own 2.5 s, (PANEL_SAMPLES,), in the order of `LEADS`."""
-    cut = rows[: len(PANELS)].reshape(len(PANELS), COLUMNS, PANEL_SAMPLES)
-    return dict(zip(LEADS, cut.swapaxes(0, 1).reshape(len(LEADS), -1), strict=True))
+def read_marks(marks: Marks, paper: Paper) -> Sheet:
+    """Of the layouts that have so many rows, the one whose limb leads add up best."""
+    trace = paper.flat(marks.trace, PX_PER_MM)
+    owner, junction, pulse = (
+        paper.flat(cv2.merge([*marks.maps[name]]), _COARSE, CELL)
+        for name in ("owner", "junction", "pulse")
+    )
+    level = (
+        cv2.resize(trace, owner.shape[1::-1], interpolation=cv2.INTER_AREA) * owner[..., 1] / 255
+    )
+    baselines = layouts.find_baselines(level, _COARSE)
+    if len(baselines):
+        heights = follow_rows(trace, owner, baselines * PX_PER_MM + 1.5)
+        beating = layouts.between_rules(heights)
+        baselines, heights = baselines[beating], heights[beating]
+    if not (counts := layouts.possible_columns(rows := len(baselines))):
+        if not rows:
+            raise Rejected(f"{NO_TRACES} {_REMEDY}")
+        raise Rejected(
+            f"This picture does not show twelve leads: it has {rows} row{'s' * (rows != 1)} of "
+            "traces. Give one whole sheet of 3 x 4, 6 x 2 or 12 x 1 leads."
+        )
+    if len(along := layouts.traced_columns(heights)) < 60 * PX_PER_MM:
+        raise Rejected("This picture does not show twelve leads: its traces are too short.")
+    start, stop = along[0] + 1, along[-1]
+    scale = PX_PER_MM if paper.gridded else (stop - start) / USUAL_LENGTH
+    millivolt = (layouts.pulse_height(pulse, _COARSE) or 10) * PX_PER_MM / scale
+    gain = min(GAINS, key=lambda one: abs(np.log(one / millivolt)))
+
+    sheets, grey = [], ~paper.flat(~cv2.cvtColor(marks.picture, cv2.COLOR_RGB2GRAY), PX_PER_MM / 2)
+    for count in counts:
+        near = np.rint(baselines[: len(LEADS) // count, None] * _COARSE + np.arange(-3, 4)).astype(
+            int
+        )
+        junctions = junction.take(near, 0, mode="clip").max(1).mean(0, keepdims=True)
+        edges = layouts.find_columns(
+            cv2.resize(junctions, (trace.shape[1], 1))[0], start, stop, count
+        )
+        sheets += [
+            Sheet(grey, Layout(count, c, gain=gain), heights, edges, scale) for c in (False, True)
+        ]
+    residuals = [limb_residual(one.traces) * (1 + one.layout.cabrera / 2) for one in sheets]
+    sheet = sheets[int(np.argmin(residuals)) if min(residuals) < 1.5 * MOST_RESIDUAL else 0]
+    return replace(sheet, layout=replace(sheet.layout, simultaneous=_simultaneous(sheet)))
 
 
-def limb_residual(rows: np.ndarray) -> float:
-    """How badly I - II + III = 0 or aVR + aVL + aVF = 0 fails, whichever is worse.
+def _simultaneous(sheet: Sheet) -> bool:
+    """Whether the columns' beats agree with each other better than a steady rhythm makes them.
 
-    The sum's standard deviation over the sum of the three leads' own: near 0 for a standard sheet,
-    0.58 for unrelated leads of one size.
+    Where there is a rhythm strip, they must agree better than with the strip beneath them.
     """
-    leads = {name: mv[LABEL_SAMPLES:-5] for name, mv in panels(rows).items()}
-    sums = ([leads["I"], -leads["II"], leads["III"]], [leads["aVR"], leads["aVL"], leads["aVF"]])
-    return float(max(np.sum(t, axis=0).std() / (np.std(t, axis=1).sum() + _NOISE_MV) for t in sums))
+    traces, rows = sheet.traces, sheet.layout.rows
+    if (count := sheet.layout.columns) == 1:
+        return False
+    width = traces.leads.shape[1] / count
+    spans = [slice(round(k * width), round(k * width) + int(width) - 1) for k in range(count)]
+    columns = [
+        qrs_energy(traces.leads[[row[k][0] for row in rows]])[span] for k, span in enumerate(spans)
+    ]
+
+    def agreement(one: np.ndarray, other: np.ndarray) -> float:
+        one, other = one - one.mean(), other - other.mean()
+        return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-9))
+
+    if len(traces.strips):
+        strip = qrs_energy(traces.strips)
+        return (
+            sum(
+                agreement(c, strip[spans[0]]) - agreement(c, strip[s])
+                for c, s in zip(columns, spans)
+            )
+            > 0.1
+        )
+    return bool(np.mean([agreement(columns[0], other) for other in columns[1:]]) > 0.85)

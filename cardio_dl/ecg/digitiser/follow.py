@@ -1,166 +1,115 @@
-"""Follow each row's trace through the strokes of ink, also where two traces meet."""
+"""Follow each row's line through what the network marked as trace."""
 
+import cv2
 import numpy as np
 
 from cardio_dl.ecg.digitiser.grid import PX_PER_MM
-from cardio_dl.ecg.digitiser.ink import Strokes
-from cardio_dl.ecg.digitiser.layout import COLUMNS, LABEL_MM, ROWS, Layout
+from cardio_dl.ecg.digitiser.marks import NEAR_MM, SIDE_MM
 
-_REACH = 5  # strokes on either side of a baseline that may be its trace
-_PULL = 0.02  # cost of a pixel away from the row's baseline; a pixel of jump costs 1
-_COVER = 0.1  # reward for a pixel of ink explained, so that no spike is cut short
-_SEPARATOR_PX = 2.6
-
-
-def follow_traces(strokes: Strokes, layout: Layout, at: np.ndarray) -> np.ndarray:
-    """Height of the pen's centre, (ROWS, len(at)), at evenly spaced places along the traces."""
-    x = np.arange(round(layout.start), round(layout.start + layout.length)).clip(
-        0, strokes.width - 1
-    )
-    panel = layout.length / COLUMNS
-    boundary = np.rint((x - layout.start) / panel)
-    offset = x - layout.start - boundary * panel
-    separator = (np.abs(offset) < _SEPARATOR_PX) & (boundary > 0) & (boundary < COLUMNS)
-
-    strokes = strokes.fenced()
-    chosen = _cheapest_paths(strokes, x, layout.baselines)
-    top, bottom = strokes.top[chosen].astype(float), strokes.bottom[chosen].astype(float)
-    pen = float(np.percentile(bottom - top, 20))
-    # How far each sample relies on the lower edge of its stroke: NaN leaves that to the shape.
-    lower_share = np.full(top.shape, np.nan)
-    # A lead's name stands on its trace, and leaves the lower edge level.
-    level = np.ptp([_shifted(bottom, by) for by in (-3, 0, 3)], axis=0) < 1.5 * pen
-    lower_share[level & (offset > -1) & (offset < LABEL_MM * PX_PER_MM)] = 1
-    for row in range(ROWS - 1):
-        shared = np.flatnonzero((chosen[row] == chosen[row + 1]) & ~separator)
-        for meeting in np.split(shared, np.flatnonzero(np.diff(shared) > PX_PER_MM) + 1):
-            if len(meeting):
-                span = np.arange(meeting[0], meeting[-1] + 1)
-                _part(strokes, x, chosen, row, span, pen, top, bottom, lower_share)
-
-    def resampled(rows: slice, columns: np.ndarray, times: np.ndarray) -> np.ndarray:
-        centre = _pen_centre(
-            top[rows, columns], bottom[rows, columns], pen, lower_share[rows, columns]
-        )
-        # What a separator hides continues the slope beside it.
-        ends = centre[:, [0, -1]] + (centre[:, [0, -1]] - centre[:, [2, -3]])
-        places = np.r_[x[columns[0]] - 2, x[columns], x[columns[-1]] + 2]
-        whole = np.column_stack([ends[:, 0], centre, ends[:, 1]])
-        return np.array([np.interp(times, places, row) for row in whole])
-
-    column = (x - layout.start) // panel
-    leads = [
-        resampled(slice(-1), np.flatnonzero((column == number) & ~separator), times)
-        for number, times in enumerate(np.split(at, COLUMNS))
-    ]
-    return np.vstack([np.hstack(leads), resampled(slice(-1, None), np.arange(len(x)), at)])
+# A row's line is looked for this far from its baseline, among this many strokes in each column.
+_REACH_MM, _CANDIDATES = 60, 4
+# A path pays 1 for each pixel that it jumps. It also pays for each pixel away from the baseline,
+# for each column that it leaves empty, and for starting or ending such a gap.
+_PULL, _EMPTY, _BREAK = 0.015, 3.0, 25.0
+# It gains this for each pixel of ink that it explains, so that no spike is cut short.
+_COVER = 0.1
+# A stroke is a row's if it is this likely to be, or less so within this share of the way to the next.
+_OWN, _NEARBY, _ROOM = 0.25, 0.03, 0.5
+# The least of the network's answers, out of 255, that counts as ink.
+_INK = 70
+# Half the width of the line that the network draws, in pixels.
+_RADIUS = 1.5
 
 
-def _shifted(rows: np.ndarray, by: int) -> np.ndarray:
-    return rows.take(np.arange(rows.shape[1]) + by, axis=1, mode="clip")
+def follow_rows(trace: np.ndarray, owner: np.ndarray, baselines: np.ndarray) -> np.ndarray:
+    """The line's height in each column, (rows, width), in pixels. NaN where it is not printed.
 
-
-def _cheapest_paths(strokes: Strokes, x: np.ndarray, baselines: np.ndarray) -> np.ndarray:
-    """Viterbi over strokes: (ROWS, len(x)) stroke numbers.
-
-    A path pays for every pixel that it jumps between neighbouring strokes, and a little for being
-    far from its baseline. Rows are cut into overlapping pieces, which advance together.
+    `trace` is 0 to 255 at PX_PER_MM, and `baselines` are in its pixels. `owner` is the network's
+    three maps of that name, as channels, at a quarter of the size.
     """
-    first, count = strokes.first[x], strokes.count[x]
-    middle = (strokes.top + strokes.bottom) / 2
-    column = np.repeat(np.arange(len(strokes.count)), strokes.count)
-    tall = strokes.height
-    below = np.searchsorted(column * tall + middle, x * tall + baselines[:, None])
-    below = np.clip(below, first, first + count - 1)
-    previous = np.maximum(below - 1, first)
-    distance = [np.abs(middle[index] - baselines[:, None]) for index in (previous, below)]
-    nearest = np.where(distance[0] < distance[1], previous, below)
-    # Candidates: the nearest stroke, its neighbours, and one tall and near on either side.
-    around = np.clip(
-        nearest + np.arange(-_REACH, _REACH + 1)[:, None, None], first, first + count - 1
-    )
-    tops, bottoms = strokes.top[around], strokes.bottom[around]
-    merit = bottoms - tops - np.maximum(tops - baselines[:, None], baselines[:, None] - bottoms) / 2
-    further = [
-        np.take_along_axis(around[side], merit[side].argmax(axis=0)[None], axis=0)[0]
-        for side in (slice(_REACH - 1), slice(_REACH + 2, None))
-    ]
-    candidates = np.stack([*around[_REACH - 1 : _REACH + 2], *further])
-
-    piece, overlap = 128, 32
-    steps = np.arange(-overlap, piece + overlap)[:, None] + np.arange(0, len(x), piece)
-    # (step, candidate, row, piece)
-    index = np.ascontiguousarray(candidates[:, :, steps.clip(0, len(x) - 1)].transpose(2, 0, 1, 3))
-    top, bottom = strokes.top.astype(np.float32)[index], strokes.bottom.astype(np.float32)[index]
-    rest = baselines.astype(np.float32)[:, None]
-    away = _PULL * np.maximum(np.maximum(top - rest, rest - bottom), 0)
-    away -= _COVER * (bottom - top)
-    jump = np.maximum(top[1:, None] - bottom[:-1, :, None], top[:-1, :, None] - bottom[1:, None])
-    jump = np.maximum(jump, 0)
-
-    def costs(moves: np.ndarray, stays: np.ndarray) -> np.ndarray:
-        total = stays.copy()
-        for step, move in enumerate(moves):
-            total[step + 1] += (total[step, :, None] + move).min(axis=0)
-        return total
-
-    through = costs(jump, away) + costs(jump[::-1].swapaxes(1, 2), away[::-1])[::-1] - away
-    path = np.take_along_axis(index, through.argmin(axis=1)[:, None], axis=1)[overlap:-overlap, 0]
-    return path.transpose(1, 2, 0).reshape(ROWS, -1)[:, : len(x)]
+    room = _ROOM * np.diff(baselines).min(initial=_REACH_MM * PX_PER_MM) / PX_PER_MM
+    edges = np.stack([_strokes(trace, owner, baseline, room) for baseline in baselines], 2)
+    chosen = _cheapest_paths(*edges, baselines)
+    top, bottom = np.take_along_axis(edges, chosen[None, ..., None], -1)[..., 0].swapaxes(1, 2)
+    return _pen_centre(top, bottom, float(np.nanpercentile(bottom - top, 25)))
 
 
-def _part(
-    strokes: Strokes,
-    x: np.ndarray,
-    chosen: np.ndarray,
-    row: int,
-    span: np.ndarray,
-    pen: float,
-    top: np.ndarray,
-    bottom: np.ndarray,
-    lower_share: np.ndarray,
-) -> None:
-    """Share out, in place, the ink that `row` and the row below both claim over `span`.
+def _strokes(trace: np.ndarray, owner: np.ndarray, baseline: float, room: float) -> np.ndarray:
+    """Tops and bottoms, (2, width, _CANDIDATES + 1), of a row's own runs of ink. The last is NaN.
 
-    A spike that runs through a quiet trace takes all the ink, with its tip on the far side, and the
-    quiet trace is bridged. When both are moving, each keeps the edge on its own side.
+    A neighbour's spike is not a row's own: it is below its baseline where ours would be above.
     """
-    ends = np.clip([span[0] - 1, span[-1] + 1], 0, len(x) - 1)
-    upper, lower = (bottom - top)[row : row + 2, ends].max(axis=1)
-    if min(upper, lower) > 4 * pen or max(upper, lower) < 2 * min(upper, lower):
-        both = span[chosen[row, span] == chosen[row + 1, span]]
-        lower_share[row, both], lower_share[row + 1, both] = 0, 1
-        return
-    spike, quiet, onward = (row, row + 1, 1) if upper > lower else (row + 1, row, -1)
-    for at in span:
-        tip = chosen[quiet, at] + onward
-        within_fence = 0 < tip - strokes.first[x[at]] < strokes.count[x[at]] - 1
-        if within_fence and tip not in chosen[:, at]:
-            top[spike, at], bottom[spike, at] = strokes.top[tip], strokes.bottom[tip]
-        elif (
-            chosen[quiet, at] != chosen[spike, at] and bottom[quiet, at] - top[quiet, at] > 4 * pen
-        ):
-            top[spike, at], bottom[spike, at] = top[quiet, at], bottom[quiet, at]
-    for edge in (top, bottom):
-        edge[quiet, span] = np.interp(span, ends, edge[quiet, ends])
+    first, last = (
+        np.clip(baseline + side * _REACH_MM * PX_PER_MM, 0, len(trace)) // 4 for side in (-1, 1)
+    )
+    rows = np.arange(int(first), int(last))
+    above = (baseline - 4 * rows[:, None] - 1.5) / PX_PER_MM
+    # Baselines wander, so each zone is taken wider than it was taught.
+    zones = above > SIDE_MM - 3, abs(above) < NEAR_MM + 3, above < 3 - SIDE_MM
+    own = np.max([owner[rows, :, k] * zone for k, zone in enumerate(zones)], 0)
+    own = own > np.where(abs(above) < room, _NEARBY, _OWN)
+    own = cv2.resize(own.T.astype(np.uint8), None, fx=4, fy=4, interpolation=cv2.INTER_NEAREST)
+    ink = own & (cv2.transpose(trace[4 * rows[0] : 4 * rows[-1] + 4]) > _INK)
+    ink = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, np.ones((1, 5), np.uint8))
+    ink[:, [0, -1]] = 0
+    changes = np.flatnonzero(ink.ravel()[1:] != ink.ravel()[:-1]) + 1
+    column, runs = (
+        changes[::2] // ink.shape[1],
+        changes.reshape(-1, 2).T % ink.shape[1] + 4 * rows[0],
+    )
+    distance = np.maximum(runs[0] - baseline, baseline - runs[1]) - (runs[1] - runs[0])
+    order = np.lexsort([distance, column])
+    rank = np.arange(len(order)) - np.searchsorted(column, column)
+    edges = np.full((2, len(ink), _CANDIDATES + 1), np.nan, np.float32)
+    kept = rank < _CANDIDATES
+    edges[:, column[kept], rank[kept]] = runs[:, order[kept]]
+    return edges
 
 
-def _pen_centre(
-    top: np.ndarray, bottom: np.ndarray, pen: float, lower_share: np.ndarray
-) -> np.ndarray:
-    """Undo the pen's width.
+def _cheapest_paths(top: np.ndarray, bottom: np.ndarray, baselines: np.ndarray) -> np.ndarray:
+    """Viterbi over strokes, (width, rows, candidates): the chosen one of each column and row."""
+    rest = baselines[:, None].astype(np.float32)
+    stay = _PULL * np.maximum(top - rest, rest - bottom).clip(0) - _COVER * (bottom - top)
+    stay = np.nan_to_num(stay, nan=1e6)
+    stay[..., -1] = _EMPTY
+    jump = np.maximum(
+        top[1:, ..., None] - bottom[:-1, :, None], top[:-1, :, None] - bottom[1:, ..., None]
+    )
+    jump = np.nan_to_num(jump.clip(0, 2 * _BREAK), nan=_BREAK)
+    jump[..., -1, -1] = 0
+    jump += stay[1:, ..., None]
+    total = stay.copy()
+    for step, move in enumerate(jump):
+        move += total[step, :, None]
+        move.min(-1, out=total[step + 1])
+    came, rows = jump.argmin(-1), np.arange(len(baselines))
+    path = [total[-1].argmin(-1)]
+    for origins in came[::-1]:
+        path.append(origins[rows, path[-1]])
+    return np.array(path[::-1])
+
+
+def _shifted(rows: np.ndarray, by: float) -> np.ndarray:
+    """The value `by` columns on, which is a whole or a half number."""
+    columns = np.arange(rows.shape[1])
+    return sum(rows.take(columns + int(f(by)), 1, mode="clip") for f in (np.floor, np.ceil)) / 2
+
+
+def _pen_centre(top: np.ndarray, bottom: np.ndarray, pen: float) -> np.ndarray:
+    """Undo the line's width.
 
     The ink is the signal dilated by the pen. Eroding its upper edge restores peaks and slopes but
-    fills narrow troughs, and the lower edge does the opposite, so each serves at its own turning
-    points, and their mean in between.
+    fills narrow troughs, and the lower edge does the opposite. So each counts by how sharply it
+    turns its own way.
     """
-    radius = pen / 2
-    reach = int(np.clip(radius - 0.25, 1, 3))
-    nib = [(by, np.sqrt(max(radius**2 - by**2, 0))) for by in range(-reach, reach + 1)]
-    upper = np.max([_shifted(top, by) + depth for by, depth in nib], axis=0)
-    lower = np.min([_shifted(bottom, by) - depth for by, depth in nib], axis=0)
-    peak = (top < _shifted(top, -3)) & (top < _shifted(top, 3))
-    trough = (bottom > _shifted(bottom, -3)) & (bottom > _shifted(bottom, 3))
-    by_shape = 0.5 + (trough.astype(float) - peak) / 2
-    share = np.where(np.isnan(lower_share), by_shape, lower_share)
-    return upper + share * (lower - upper)
+    upper = np.fmax.reduce([top + pen / 2, _shifted(top, -_RADIUS), _shifted(top, _RADIUS)])
+    lower = np.fmin.reduce(
+        [bottom - pen / 2, _shifted(bottom, -_RADIUS), _shifted(bottom, _RADIUS)]
+    )
+    peak, trough = (
+        cv2.GaussianBlur(
+            np.fmax(np.minimum(_shifted(edge, -3), _shifted(edge, 3)) - edge, 0), (3, 1), 0.45
+        )
+        for edge in (top, -bottom)
+    )
+    return upper + (lower - upper) * (trough + 0.05) / (peak + trough + 0.1) - 0.5 + 0 * top

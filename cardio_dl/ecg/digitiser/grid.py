@@ -1,134 +1,174 @@
-"""Find the millimetre grid of a printout, and cut it out level and at a known scale."""
+"""Millimetres on the paper from the grid's phase, whatever its perspective and bends."""
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from cardio_dl.errors import Rejected
+from cardio_dl.ecg.digitiser.marks import CELL, Marks
 
+# The resolution at which a flattened sheet is read.
 PX_PER_MM = 8
-MIN_WIDTH_PX = 700
-MAX_TILT_DEGREES = 10
-
-_SURVEY_WIDTH = 1100
-_STRIPS = 64
-_DARKEST_PAPER = 110
-_FAINT = 48  # darkness is capped here, so that the grid outweighs the ink
-_SQUARES_ACROSS = (26, 104)
-_HARMONICS = np.arange(1, 6)  # the fifth is the 1 mm lines
-_MIN_PROMINENCE = 1.6
-_NO_GRID = "No ECG grid was found. Give a flat scan or an export of a 12-lead printout."
+# The phase is fitted at every fourth cell, by this many bumps along the picture's longer side.
+_STRIDE, _BUMPS = 4, 13
+# The flattening is exact at knots this many millimetres apart.
+_KNOT_MM = 4
+_LARGEST_MM = 640
+# Without a grid, the traces are taken to be this many millimetres long at first.
+_GUESSED_MM = 250
 
 
-def crop_grid(picture: np.ndarray) -> np.ndarray:
-    """Cut the grid out of a grey (height, width) uint8 picture: level, at `PX_PER_MM`."""
-    height, width = picture.shape
-    paper = float(np.percentile(picture[::15, ::15], 80))
-    if paper < _DARKEST_PAPER:
-        raise Rejected(
-            "This picture is dark, so it is no ECG on paper. For echo, use `--model echo-mi`."
+@dataclass(frozen=True)
+class Paper:
+    """The part of a sheet that holds its traces, flattened. Pixel (0, 0) is its top left."""
+
+    # (rows, columns, 2): each knot's x and y in the picture, from half a knot outside the corner.
+    knots: np.ndarray
+    # Whether millimetres are known from a grid, and not merely guessed.
+    gridded: bool
+
+    @property
+    def scale(self) -> float:
+        """The picture's pixels a millimetre."""
+        return float(np.median(np.linalg.norm(np.diff(self.knots, axis=1), axis=-1))) / _KNOT_MM
+
+    def flat(self, layer: np.ndarray, scale: float, cell: int = 1) -> np.ndarray:
+        """A layer with a pixel for each `cell` of the picture's, at `scale` pixels a millimetre."""
+        step = round(_KNOT_MM * scale)
+        places = cv2.resize((self.knots + 0.5) / cell - 0.5, None, fx=step, fy=step)
+        return cv2.remap(layer, places[step:-step, step:-step], None, cv2.INTER_LINEAR)
+
+
+def find_paper(marks: Marks) -> Paper:
+    """`marks` must hold some trace."""
+    rows, columns = np.nonzero(marks.traced | (marks.maps["pulse"][0] > 0.5))
+    points = np.c_[columns, rows].astype(np.float32)[:: len(rows) // 3000 + 1]
+    surface = _from_grid(marks.maps["phase"], marks.traced)
+    to_mm = surface or _from_rows(np.argwhere(marks.traced)[:, ::-1])
+    mm = to_mm(points)
+    low, high = mm.min(0) - 2 * _KNOT_MM, mm.max(0) + 2 * _KNOT_MM
+    x, y = (np.arange(a, min(b, a + _LARGEST_MM) + _KNOT_MM, _KNOT_MM) for a, b in zip(low, high))
+    wanted = np.dstack(np.meshgrid(x, y)).reshape(-1, 2)
+    # Each knot is moved by what the nearest affine map would make of its error.
+    inverse = np.linalg.lstsq(np.c_[mm, np.ones(len(mm))], points, rcond=None)[0]
+    cells, size = wanted @ inverse[:2] + inverse[2], np.array(marks.traced.shape[::-1])
+    for _ in range(10):
+        cells = (cells + (wanted - to_mm(cells)) @ inverse[:2]).clip(-0.2 * size, 1.2 * size)
+    knots = (cells.reshape(len(y), len(x), 2) + 0.5) * CELL - 0.5
+    return Paper(knots.astype(np.float32), surface is not None)
+
+
+@dataclass(frozen=True)
+class _Surface:
+    """Cells (n, 2) to millimetres (n, 2), as a sum of products of functions of x and of y."""
+
+    shape: tuple[int, ...]
+    # (functions of y, functions of x, 2).
+    weights: np.ndarray
+
+    def __call__(self, cells: np.ndarray) -> np.ndarray:
+        across, down = (_functions(cells[:, k], self.shape, 1 - k) for k in (0, 1))
+        return np.stack(
+            [(down @ own * across).sum(1) for own in np.moveaxis(self.weights, 2, 0)], 1
         )
-    if max(height, width) < MIN_WIDTH_PX or min(height, width) < MIN_WIDTH_PX // 5:
-        raise Rejected(
-            f"This picture is {width} x {height} pixels, too small to be a readable ECG sheet. "
-            f"A sheet needs {MIN_WIDTH_PX} pixels or more across."
-        )
-    shrink = max(1, round(width / _SURVEY_WIDTH))
-    survey = _shrink(picture, shrink)
-    faint = cv2.subtract(np.full_like(survey, paper), survey).clip(max=_FAINT)
 
-    size = faint.shape[::-1]
-    level = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), -_tilt_degrees(faint), 1)
-    darkness = cv2.warpAffine(faint, level, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    darkness = darkness.astype(np.float32)
-    across, down = darkness.mean(axis=0), darkness.mean(axis=1)
-    square = _square_px(across, down)
-    top, bottom = _extent(darkness @ _comb(across, square), square)
-    left, right = _extent(_comb(down, square) @ darkness, square)
-    if min(bottom - top, right - left) < 6 * square:
-        raise Rejected(_NO_GRID)
 
-    step = square / 5 / PX_PER_MM
-    to_survey = level @ np.array([[step, 0, left], [0, step, top], [0, 0, 1]])
-    coarsen = max(1, int(step * shrink + 0.25))
-    return cv2.warpAffine(
-        _shrink(picture, coarsen),
-        _enlarged(to_survey, shrink / coarsen),
-        (int((right - left) / step), int((bottom - top) / step)),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderValue=paper,
+def _functions(cells: np.ndarray, shape: tuple[int, ...], axis: int) -> np.ndarray:
+    """A quadratic's three terms, for perspective, and then Gaussian bumps, for bends."""
+    apart, along = max(shape) / _BUMPS, 2 * cells[:, None] / shape[axis] - 1
+    centres = np.linspace(0, shape[axis], round(shape[axis] / apart) + 1)
+    return np.hstack(
+        [along**0, along, along * along, np.exp(-(((cells[:, None] - centres) / apart) ** 2) / 1.4)]
     )
 
 
-def _shrink(picture: np.ndarray, factor: int) -> np.ndarray:
-    height, width = picture.shape[0] // factor, picture.shape[1] // factor
-    whole = picture[: height * factor, : width * factor]
-    return cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
+def _from_grid(phase: np.ndarray, traced: np.ndarray) -> _Surface | None:
+    """The smooth surface whose 5 mm periods match the phase, if there is a grid under the traces.
+
+    Neighbouring samples differ by less than half a period, so their differences give the surface
+    but for a constant. The phase itself then corrects what drift is left.
+    """
+    waves, shape = phase[0::2] + 1j * phase[1::2], phase.shape[1:]
+    y, x = (np.arange(side, dtype=np.float32) for side in shape)
+    slopes, left = np.empty((2, 2)), []
+    for slope, wave in zip(slopes, waves):
+        slope[:] = np.angle([np.vdot(wave[:, :-1], wave[:, 1:]), np.vdot(wave[:-1], wave[1:])])
+        level = (wave * np.outer(np.exp(-1j * slope[1] * y), np.exp(-1j * slope[0] * x))).astype(
+            np.complex64
+        )
+        blurred = cv2.GaussianBlur(level.view(np.float32).reshape(*shape, 2), (0, 0), 1.3)
+        left.append(blurred.view(np.complex64)[2::_STRIDE, 2::_STRIDE, 0])
+    residue = np.stack(left, -1)
+    sure = np.abs(residue).min(-1)
+    if not (
+        under := cv2.dilate(traced.view(np.uint8), np.ones((5, 5)))[2::_STRIDE, 2::_STRIDE] > 0
+    ).any():
+        return None
+    if np.mean(sure[under] > 0.25) < 0.4:
+        return None
+
+    down, across = _functions(y[2::_STRIDE], shape, 0), _functions(x[2::_STRIDE], shape, 1)
+    bumpy = np.add.outer(np.arange(down.shape[1]) > 2, np.arange(across.shape[1]) > 2)
+    ridge, weight = np.diag(np.where(bumpy, 1, 1e-4).ravel()), sure**2 * (sure > 0.2)
+
+    def normal(down: np.ndarray, across: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        by_row = np.einsum("yx,xj,xl->yjl", weight, across, across, optimize=True)
+        return np.einsum("yi,yk,yjl->ijkl", down, down, by_row, optimize=True).reshape(ridge.shape)
+
+    def project(down: np.ndarray, across: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return (down.T @ np.moveaxis(values, -1, 0) @ across).reshape(2, -1).T
+
+    def remaining() -> np.ndarray:
+        return residue * np.exp(
+            -1j * np.moveaxis(down @ fitted.T.reshape(2, *bumpy.shape) @ across.T, 0, -1)
+        )
+
+    steps = [
+        (
+            down,
+            np.diff(across, axis=0),
+            np.minimum(weight[:, 1:], weight[:, :-1]),
+            np.s_[:, 1:],
+            np.s_[:, :-1],
+        ),
+        (np.diff(down, axis=0), across, np.minimum(weight[1:], weight[:-1]), np.s_[1:], np.s_[:-1]),
+    ]
+    fitted = np.zeros((bumpy.size, 2))
+    solve = np.linalg.inv(sum(normal(*step[:3]) for step in steps) + 0.003 * ridge)
+    for _ in range(3):
+        now = remaining()
+        fitted += solve @ sum(
+            project(d, a, w[..., None] * np.sin(np.angle(now[on] * now[back].conj())))
+            for d, a, w, on, back in steps
+        )
+    fitted[0] += np.angle((weight[..., None] * remaining()).sum((0, 1)))
+    solve = np.linalg.inv(normal(down, across, weight) + 0.3 * ridge)
+    for _ in range(4):
+        fitted += solve @ project(down, across, weight[..., None] * np.sin(np.angle(remaining())))
+    if np.average(np.cos(np.angle(remaining()))[under].min(-1), weights=weight[under] + 1e-9) < 0.6:
+        return None
+    weights = fitted.reshape(*bumpy.shape, 2)
+    weights[0, 1] += slopes[:, 0] * shape[1] / 2
+    weights[1, 0] += slopes[:, 1] * shape[0] / 2
+    return _Surface(shape, weights * 5 / (2 * np.pi))
 
 
-def _enlarged(transform: np.ndarray, factor: float) -> np.ndarray:
-    """The same affine map into a picture `factor` times the size, between pixel centres."""
-    return transform * factor + np.array([0, 0, (factor - 1) / 2])
+def _from_rows(cells: np.ndarray) -> _Turned:
+    """Without a grid, the page is only turned, to where its rows are sharpest."""
+
+    def sharpness(angle: float) -> float:
+        heights = cells @ (np.sin(angle), np.cos(angle))
+        return float((np.bincount((heights - heights.min()).astype(int)) ** 2.0).sum())
+
+    angle = max(sorted(np.linspace(-0.25, 0.25, 201), key=abs), key=sharpness)
+    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    length = np.ptp(np.percentile(cells @ turn[:, 0], [0.2, 99.8]))
+    return _Turned(turn * _GUESSED_MM / max(length, 50))
 
 
-def _tilt_degrees(faint: np.ndarray) -> float:
-    """The slope along which rows add up most sharply: the strongest ray of the 2-D spectrum."""
-    height, width = faint.shape
-    strip = max(1, width // _STRIPS)
-    strips = faint[:, : width // strip * strip].reshape(height, -1, strip)
-    length = cv2.getOptimalDFTSize(height)
-    spectrum = np.fft.rfft(strips.astype(np.float32) @ np.ones(strip, np.float32), length, axis=0)
-    cycles = np.arange(length // 40, length // 4)
-    bins = 8 * _STRIPS
-    power = np.abs(np.fft.fft(spectrum[cycles], bins, axis=1))
-    degrees = np.linspace(-MAX_TILT_DEGREES, MAX_TILT_DEGREES, 40 * MAX_TILT_DEGREES + 1)
-    ray = np.outer(cycles / length * strip * bins, -np.tan(np.radians(degrees)))
-    score = (np.take_along_axis(power, np.rint(ray).astype(int) % bins, axis=1) ** 2).sum(axis=0)
-    best = int(score.argmax())
-    near = slice(max(best - 2, 0), best + 3)
-    return float(np.average(degrees[near], weights=score[near] - score[near].min() + 1e-9))
+@dataclass(frozen=True)
+class _Turned:
+    matrix: np.ndarray
 
-
-def _square_px(across: np.ndarray, down: np.ndarray) -> float:
-    """Side of a 5 mm square: the period whose first harmonics stand out in both profiles."""
-    length = 32768
-    fewest, most = (round(count * length / len(across)) for count in _SQUARES_ACROSS)
-    harmonics = np.outer(_HARMONICS, np.arange(fewest, most)).clip(max=length // 2)
-    slopes = [np.diff(profile.clip(*np.percentile(profile, [1, 99]))) for profile in (across, down)]
-    spectra = np.abs([np.fft.rfft(slope, length) for slope in slopes])
-    strength = np.sqrt(spectra[:, harmonics]).sum(axis=1)
-    prominence = strength / (np.median(strength, axis=1, keepdims=True) + 1e-6)
-    best = int(prominence.sum(axis=0).argmax())
-    if prominence[:, best].min() < _MIN_PROMINENCE:
-        raise Rejected(_NO_GRID)
-    return length / (fewest + best)
-
-
-def _comb(profile: np.ndarray, square: float) -> np.ndarray:
-    """Zero-mean weights that are positive on the heavy lines of `profile`."""
-    waves = np.exp(2j * np.pi * np.outer(_HARMONICS, np.arange(len(profile))) / square)
-    return ((waves.conj() @ (profile - profile.mean())) @ waves).real.astype(np.float32)
-
-
-def _extent(response: np.ndarray, square: float) -> tuple[int, int]:
-    """The longest stretch over which the lines that cross it are present."""
-    window = np.ones(int(square * 0.6) | 1)
-    smooth = np.convolve(response, window / len(window), "same")
-    usual = np.percentile(smooth, 70)
-    start, stop = longest_stretch(smooth > 0.5 * usual, bridge=int(6 * square))
-    # A crudely shrunk grid fades in bands, so a faint one that goes on for a square counts too.
-    first, last = longest_stretch(smooth > 0.15 * usual, bridge=int(1.5 * square))
-    start, stop = first if first < start - square else start, last if last > stop + square else stop
-    if (np.r_[smooth[:start], smooth[stop:]] > 0.5 * usual).sum() > (stop - start) / 2 > 6 * square:
-        raise Rejected("This picture holds more than one grid. Give one ECG sheet to a file.")
-    return start, stop
-
-
-def longest_stretch(present: np.ndarray, bridge: int) -> tuple[int, int]:
-    """Start and stop of the longest run of True, passing over gaps of up to `bridge`."""
-    where = np.flatnonzero(present)
-    if not len(where):
-        return 0, 0
-    breaks = np.flatnonzero(np.diff(where) > bridge + 1)
-    starts, stops = where[np.r_[0, breaks + 1]], where[np.r_[breaks, -1]] + 1
-    best = (stops - starts).argmax()
-    return int(starts[best]), int(stops[best])
+    def __call__(self, cells: np.ndarray) -> np.ndarray:
+        return cells @ self.matrix

@@ -1,93 +1,106 @@
-"""Where the rows of traces lie on the grid, and at what gain they are drawn."""
+"""How the twelve leads are arranged on a sheet, and where its rows and columns lie."""
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
-from cardio_dl.ecg.digitiser.grid import PX_PER_MM, longest_stretch
-from cardio_dl.ecg.digitiser.ink import Strokes
-from cardio_dl.errors import Rejected
+from cardio_dl.ecg.digitiser.grid import PX_PER_MM
+from cardio_dl.ecg.signals.traces import LEADS
 
-PANELS = (("I", "aVR", "V1", "V4"), ("II", "aVL", "V2", "V5"), ("III", "aVF", "V3", "V6"))
-ROWS = len(PANELS) + 1
-COLUMNS = len(PANELS[0])
-LEADS = tuple(row[column] for column in range(COLUMNS) for row in PANELS)
-SECONDS = 10
-MM_PER_SECOND = 25
-LABEL_MM = 7  # a lead's name is printed over the start of its panel
-
-_GAINS_MM_PER_MV = np.array([5, 10, 20])
-_LENGTH_TOLERANCE = 0.03
-_PULSE_MM = 15
-
-
-class UnreadLayout(Rejected):
-    """The picture has a grid and traces, but not in the arrangement that is read."""
-
-    def __init__(self, finding: str) -> None:
-        super().__init__(
-            f"This lead layout is not read ({finding}). Give a sheet with three rows of four "
-            f"leads in the standard order and a {SECONDS} s rhythm strip, at {MM_PER_SECOND} mm/s."
-        )
+# Cabrera's order of the limb leads, in which aVR is drawn upside down.
+_CABRERA = ("aVL", "I", "aVR", "II", "aVF", "III")
+GAINS, SPEEDS = (5, 10, 20), (25, 50)
+# Most machines print this many millimetres to a row.
+USUAL_LENGTH = 250
+_CLOSEST_ROWS_MM = 9
+# Even a small QRS rises or falls this far within half a millimetre.
+_LEAST_STEP_MM = 0.4
+_LEAST_RUN_MM = 12
 
 
 @dataclass(frozen=True)
 class Layout:
-    """In grid pixels: where time starts, the length of 10 s, the rows' heights, the gain."""
+    """`speed` is in mm/s and `gain` in mm/mV. `simultaneous` columns show the same seconds."""
 
-    start: float
-    length: float
-    baselines: np.ndarray
-    px_per_mv: float
+    columns: int = 4
+    cabrera: bool = False
+    simultaneous: bool = False
+    speed: int = 25
+    gain: int = 10
 
-
-def find_layout(strokes: Strokes, grey: np.ndarray) -> Layout:
-    """Read the layout off the ink: most columns hold exactly one stroke for each row of traces."""
-    start, stop = longest_stretch(strokes.count > 0, bridge=PX_PER_MM)
-    if stop - start < 25 * PX_PER_MM:
-        raise Rejected("The grid is blank: no trace was found on it.")
-    rows = int(np.bincount(strokes.count[start:stop]).argmax())
-    if rows != ROWS:
-        raise UnreadLayout(f"{rows} row{'s' * (rows != 1)} of traces")
-    start, stop = longest_stretch(strokes.count >= ROWS - 1, bridge=2 * PX_PER_MM)
-    baselines = np.median(strokes.centres(np.arange(start, stop), ROWS), axis=0)
-
-    expected = SECONDS * MM_PER_SECOND * PX_PER_MM
-    reach = _PULSE_MM * PX_PER_MM
-    before = _pulse_px(strokes, stop - expected - reach, stop - expected, baselines)
-    after = _pulse_px(strokes, start + expected, start + expected + reach, baselines)
-    if expected * 1.015 < stop - start < expected + reach:  # a pulse is joined to the traces
-        start, stop = (start, start + expected) if after else (stop - expected, stop)
-    if abs((stop - start) / expected - 1) > _LENGTH_TOLERANCE:
-        raise UnreadLayout(f"the traces are not {SECONDS * MM_PER_SECOND} mm long")
-
-    pulse_mm = (before or after or 10 * PX_PER_MM) / PX_PER_MM
-    gain = _GAINS_MM_PER_MV[np.abs(np.log(_GAINS_MM_PER_MV / pulse_mm)).argmin()]
-    origin, length = _time_axis(grey, start + 1, stop - start - 2, baselines)
-    return Layout(origin, length, baselines, float(gain * PX_PER_MM * length / expected))
+    @property
+    def rows(self) -> list[list[tuple[int, int]]]:
+        """For each row and column, the lead's place in LEADS and its sign."""
+        names = (*_CABRERA, *LEADS[6:]) if self.cabrera else LEADS
+        order = [(LEADS.index(n), -1 if self.cabrera and n == "aVR" else 1) for n in names]
+        count = len(LEADS) // self.columns
+        return [order[row::count] for row in range(count)]
 
 
-def _time_axis(
-    grey: np.ndarray, start: int, length: int, baselines: np.ndarray
-) -> tuple[float, float]:
-    """Refine the traces' start and length to a fraction of a pixel, by the lines between columns.
+def possible_columns(rows: int) -> list[int]:
+    """Three rows of four leads, six of two or twelve of one, each with up to three strips."""
+    return [columns for columns in (4, 2, 1) if 0 <= rows - len(LEADS) // columns <= 3]
 
-    A sheet without such lines keeps the ends of its ink.
+
+def find_baselines(trace: np.ndarray, scale: float) -> np.ndarray:
+    """The height in mm of each row. `trace` is 0 to 1 near baselines, at `scale` pixels a mm.
+
+    A row runs across most of the width that the others do, as no stray mark does.
     """
-    lines = np.arange(1, COLUMNS)
-    near = np.rint(start + length * lines / COLUMNS).astype(int)[:, None] + np.arange(-8, 9)
-    shade = np.median(grey[int(baselines[0]) : int(baselines[-2]) : 8][:, near], axis=0)
-    darkness = 1 - shade / (shade.max(axis=1, keepdims=True) + 1e-6)
-    if darkness.max(axis=1).min() < 0.5:
-        return start, length
-    weights = (darkness - 0.3).clip(min=0)
-    slope, origin = np.polyfit(lines / COLUMNS, np.average(near, axis=1, weights=weights), 1)
-    return float(origin), float(slope)
+    reach = np.ones((round(6 * scale) | 1, round(2 * scale) | 1), np.uint8)
+    coverage = cv2.dilate(np.minimum(4 * trace, 1), reach).sum(1)
+    density = cv2.GaussianBlur(trace.sum(1)[:, None], (1, 0), 1, sigmaY=1.5 * scale)
+    highest = cv2.dilate(density, np.ones((round(2 * _CLOSEST_ROWS_MM * scale) | 1, 1), np.uint8))
+    peaks = np.flatnonzero((density == highest) & (density > 0))
+    peaks = peaks[coverage[peaks] > max(0.5 * coverage.max(), 30 * scale)]
+    return peaks[np.diff(peaks, prepend=-np.inf) > scale] / scale
 
 
-def _pulse_px(strokes: Strokes, start: int, stop: int, baselines: np.ndarray) -> float | None:
-    """Height of the 1 mV pulses between two columns: a plateau that every row shares."""
-    columns = np.arange(max(start, 0), min(stop, strokes.width))
-    heights = baselines - strokes.centres(columns, ROWS)
-    plateau = (heights.min(axis=1) > 3 * PX_PER_MM) & (np.ptp(heights, axis=1) < 3 * PX_PER_MM)
-    return float(np.median(heights[plateau])) if plateau.sum() >= PX_PER_MM else None
+def between_rules(heights: np.ndarray) -> slice:
+    """The rows of `follow_rows`, less those above and below that show no beat: ruled lines."""
+    steps = np.nan_to_num(np.abs(np.diff(heights[:, ::4])))
+    beating = np.flatnonzero((steps > _LEAST_STEP_MM * PX_PER_MM).sum(1) >= 4)
+    return slice(beating[0], beating[-1] + 1) if len(beating) else slice(0)
+
+
+def traced_columns(heights: np.ndarray) -> np.ndarray:
+    """The x at which most rows hold a lead. A stretch as short as a pulse's top is none."""
+    runs = (np.isfinite(heights).mean(0, keepdims=True) > 0.5).view(np.uint8)
+    runs = cv2.morphologyEx(runs, cv2.MORPH_OPEN, np.ones((1, _LEAST_RUN_MM * PX_PER_MM + 1)))
+    return np.flatnonzero(runs)
+
+
+def find_columns(junctions: np.ndarray, start: int, stop: int, count: int) -> np.ndarray:
+    """The `count` + 1 edges of the columns, in pixels. The traces run from `start` to `stop`.
+
+    `junctions` is the probability of one at each x. Columns usually fill the traces' length, and
+    that is usually USUAL_LENGTH, but a picture may be cut off at either end.
+    """
+    if count == 1:
+        return np.array([start, stop], float)
+    even = (stop - start) / count
+    first = start + np.arange(-0.3 * even, 3 * PX_PER_MM).round()[:, None]
+    width = np.r_[even, USUAL_LENGTH * PX_PER_MM / count, even * np.linspace(0.97, 1.25, 400)]
+
+    def near(gap: np.ndarray) -> np.ndarray:
+        return np.exp(-((gap / PX_PER_MM) ** 2))
+
+    inner = (
+        np.interp(first + k * width, range(len(junctions)), junctions) for k in range(1, count)
+    )
+    last = first + count * width
+    score = sum(inner) / (count - 1) + 0.15 * (near(first - start) + near(last - stop))
+    score += 0.1 * near(count * width - USUAL_LENGTH * PX_PER_MM)
+    score -= (last < stop - 0.2 * even) | (last - stop > 0.6 * width)
+    best = np.unravel_index(score.argmax(), score.shape)
+    return first[best[0], 0] + width[best[1]] * np.arange(count + 1)
+
+
+def pulse_height(pulse: np.ndarray, scale: float) -> float | None:
+    """The calibration pulses' usual height in mm. `pulse` is 0 to 1, at `scale` pixels a mm."""
+    _, _, stats, _ = cv2.connectedComponentsWithStats((pulse > 0.4).view(np.uint8))
+    # The marks are about a millimetre thicker than the line. The picture's edge can cut one off.
+    heights = [height / scale - 1 for *_, height, area in stats[1:] if area > 6 * scale**2]
+    heights = [height for height in heights if 3.5 < height < 25]
+    return float(np.percentile(heights, 60, method="nearest")) if heights else None

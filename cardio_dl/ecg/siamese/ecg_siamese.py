@@ -1,6 +1,6 @@
 """Classify a printout by its similarity to support examples, as a twin network sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -11,11 +11,8 @@ from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.usable import usable
 from cardio_dl.core.network import softmax
 from cardio_dl.core.pipeline import Prediction
-from cardio_dl.ecg.datasets.cached import read_thumbnail
-from cardio_dl.ecg.digitiser.digitise import digitise
-from cardio_dl.ecg.reading import Reading
-from cardio_dl.ecg.signals.features import Summary
-from cardio_dl.io.sheets import read_sheet
+from cardio_dl.ecg.reading import Reading, read_ecg
+from cardio_dl.ecg.signals.chart import chart
 from cardio_dl.training.examples import Examples, network_input
 from cardio_dl.training.pipeline import NetworkPipeline
 from cardio_dl.training.workspace import Workspace
@@ -26,7 +23,7 @@ _ARRAYS = ("weight", "bias", "embeddings", "labels")
 
 def sheet_picture(sample: Sample, width: int, height: int) -> list[np.ndarray]:
     """The picture of a sheet's traces, for `Examples`."""
-    return [read_thumbnail(sample.path, width, height)]
+    return [chart(read_ecg(sample).traces, width, height)]
 
 
 @dataclass(kw_only=True)
@@ -41,6 +38,9 @@ class EcgSiamese(NetworkPipeline):
     @property
     def size(self) -> tuple[int, int]:
         return self.training["model"]["width"], self.training["model"]["height"]
+
+    def picture(self, reading: Reading) -> np.ndarray:
+        return chart(reading.traces, *self.size)
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
         read = partial(sheet_picture, width=self.size[0], height=self.size[1])
@@ -62,12 +62,12 @@ class EcgSiamese(NetworkPipeline):
         return list(dict.fromkeys(self.labels.tolist()))
 
     def add_support(self, name: str, pictures: list[np.ndarray]) -> None:
-        """Make thumbnails of `size` examples of a class, old or new. Only embeddings are kept."""
+        """Make these `picture`s examples of a class, old or new. Only embeddings are kept."""
         self.embeddings = np.vstack([self.embeddings, *map(self.embed, pictures)])
         self.labels = np.append(self.labels, [name] * len(pictures))
 
     def embed(self, picture: np.ndarray) -> np.ndarray:
-        """The embedding of a thumbnail of `size`."""
+        """The embedding of a `picture`."""
         return self.graphs["neck"](self.graphs["trunk"](network_input(picture)[None]))[0]
 
     def _logits(self, embedding: np.ndarray) -> np.ndarray:
@@ -79,14 +79,13 @@ class EcgSiamese(NetworkPipeline):
         return np.array([logits[self.labels == name].mean() for name in self.classes])
 
     def predict(self, sample: Sample) -> Prediction:
-        sheet = digitise(read_sheet(sample.path))
-        summary, picture = Summary.of(sheet.rows), sheet.thumbnail(*self.size)
+        picture = self.picture(reading := read_ecg(sample))
         embedding = self.embed(picture)
         heat, neighbours = partial(self._grad_cam, picture), self._neighbours(embedding)
         return Prediction(
             dict(zip(self.classes, softmax(self._scores(embedding)).tolist())),
-            {"heart_rate": round(summary.rate, 1)},
-            Reading(sheet, summary, heat=heat, neighbours=neighbours),
+            {"heart_rate": round(reading.summary.rate, 1)},
+            replace(reading, heat=heat, neighbours=neighbours),
         )
 
     def _grad_cam(self, picture: np.ndarray) -> np.ndarray:

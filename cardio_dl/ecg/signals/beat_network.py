@@ -4,9 +4,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from cardio_dl.ecg.digitiser.layout import LEADS
 from cardio_dl.ecg.signals.beats import AFTER, BEFORE
 from cardio_dl.ecg.signals.features import RHYTHM_FEATURES
+from cardio_dl.ecg.signals.traces import LEADS
 
 _BEATS = len(LEADS) * (BEFORE + AFTER)
 
@@ -14,11 +14,11 @@ _BEATS = len(LEADS) * (BEFORE + AFTER)
 class BeatAugmentation:
     """Shifts and stretches a row's beats in time, and varies each lead's gain and drift.
 
-    Its rhythm features get noise of deviation `jitter`.
+    Its rhythm features get noise of deviation `jitter`, and each lead's gain of `gain`.
     """
 
-    def __init__(self, jitter: float = 0.45) -> None:
-        self.jitter = jitter
+    def __init__(self, jitter: float = 0.45, gain: float = 0.15) -> None:
+        self.jitter, self.gain = jitter, gain
 
     def __call__(self, row: torch.Tensor) -> torch.Tensor:
         beats, rhythm, rest = row.tensor_split([_BEATS, _BEATS + RHYTHM_FEATURES])
@@ -28,7 +28,7 @@ class BeatAugmentation:
         times = times.clamp(0, len(steps) - 1.001)
         beats = beats[:, times.long()].lerp(beats[:, times.long() + 1], times.frac())
         ramp = 3 * steps / len(steps) - 1
-        beats = beats * (0.1 * gain + 0.15 * own_gain).exp() + 0.02 * drift * ramp
+        beats = beats * (self.gain * (gain / 1.5 + own_gain)).exp() + 0.02 * drift * ramp
         return torch.cat([beats.flatten(), rhythm + self.jitter * torch.randn_like(rhythm), rest])
 
 

@@ -1,50 +1,51 @@
-"""Find the heartbeats on a digitised sheet, and each lead's typical beat."""
+"""Find the heartbeats, and each lead's typical beat, in whichever stretches are present."""
 
 import cv2
 import numpy as np
 
-from cardio_dl.ecg.digitiser.digitise import LABEL_SAMPLES, PANEL_SAMPLES, RATE_HZ, SAMPLES
-from cardio_dl.ecg.digitiser.layout import COLUMNS
+from cardio_dl.ecg.signals.traces import RATE_HZ, Traces, smooth
 from cardio_dl.errors import Rejected
 
 BEFORE, AFTER = 60, 100  # samples of a typical beat on either side of the middle of its QRS
 
 _REFRACTORY = int(0.22 * RATE_HZ)
-_MIN_BEATS = 3
+_MIN_BEATS = 2
 _MIN_QRS_MV = 0.1
-_EDGE = 6  # samples beside a panel's end, where a separator hides the trace
 _MAX_SHIFT = 6
 
 
-def smooth(signals: np.ndarray, seconds: float) -> np.ndarray:
-    """Gaussian low-pass along the rows of (rows, samples), with a sigma of `seconds`."""
-    kernel = cv2.getGaussianKernel(int(6 * seconds * RATE_HZ) | 1, seconds * RATE_HZ, cv2.CV_32F)
-    return cv2.filter2D(signals.astype(np.float32), -1, kernel.T, borderType=cv2.BORDER_REFLECT)
+def _band(signals: np.ndarray, fine: float, coarse: float) -> np.ndarray:
+    return smooth(signals, fine) - smooth(signals, coarse)
 
 
-def _band(rows: np.ndarray, fine: float, coarse: float, pieces: int) -> np.ndarray:
-    """Band-pass each of a row's `pieces` alone, so that the step between two leads is no wave."""
-    cut = rows.reshape(len(rows) * pieces, -1)
-    return (smooth(cut, fine) - smooth(cut, coarse)).reshape(rows.shape)
+def qrs_energy(channels: np.ndarray) -> np.ndarray:
+    """(samples,): about 1 in a QRS complex, and 0 where no channel is present.
+
+    Chest leads are larger than limb leads, so each moment is measured against the beats of the
+    channels that show it.
+    """
+    power = smooth(_band(channels, 0.008, 0.035) ** 2, 0.025)
+    known = np.isfinite(power)
+    usual = np.sort(power)[np.arange(len(power)), (0.96 * known.sum(1)).astype(int)]
+    expected = np.nan_to_num(usual) @ known
+    return np.sqrt(np.nansum(power, 0) / np.maximum(expected, 0.03 * expected.max() + 1e-9))
 
 
-def find_beats(rows: np.ndarray) -> np.ndarray:
-    """Sample numbers of the QRS complexes. All four rows vote, since they are simultaneous."""
-    band = np.vstack([_band(rows[:-1], 0.008, 0.035, COLUMNS), _band(rows[-1:], 0.008, 0.035, 1)])
+def find_beats(traces: Traces) -> np.ndarray:
+    """Sample numbers of the QRS complexes. All channels vote."""
+    channels = traces.bridged().channels
+    band = np.nan_to_num(_band(channels, 0.008, 0.035))
     if np.ptp(band, axis=1).max() < _MIN_QRS_MV:
         raise Rejected("The traces are flat: no heartbeat was found.")
-    power = (band**2).sum(axis=0).reshape(COLUMNS, PANEL_SAMPLES)
-    # Chest leads are larger than limb leads, so each column is measured against its own beats.
-    power /= np.percentile(smooth(power, 0.025), 96, axis=1, keepdims=True) + 1e-9
-    energy = np.sqrt(smooth(power.reshape(1, -1), 0.025)[0])
+    energy = qrs_energy(channels)
     widest = cv2.dilate(energy[None], np.ones((1, 2 * _REFRACTORY + 1), np.uint8))[0]
     peaks = np.flatnonzero((energy == widest) & (energy > 0.25))
-    peaks = peaks[(peaks > _REFRACTORY // 2) & (peaks < SAMPLES - 2 * _EDGE)]
+    peaks = peaks[(peaks > _REFRACTORY // 2) & (peaks < len(energy) - 2 * _MAX_SHIFT)]
     if len(peaks) >= _MIN_BEATS:
         peaks = _without_other_waves(peaks, energy[peaks])
     if len(peaks) < _MIN_BEATS:
         raise Rejected(f"Fewer than {_MIN_BEATS} heartbeats were found.")
-    return _aligned(band[-1], peaks)
+    return _aligned(_band(channels, 0.008, 0.035), peaks)
 
 
 def _without_other_waves(peaks: np.ndarray, heights: np.ndarray) -> np.ndarray:
@@ -59,18 +60,26 @@ def _without_other_waves(peaks: np.ndarray, heights: np.ndarray) -> np.ndarray:
     return peaks[strong]
 
 
-def _aligned(strip: np.ndarray, beats: np.ndarray) -> np.ndarray:
-    """Move each beat to where it best matches the strip's median QRS."""
+def _aligned(band: np.ndarray, beats: np.ndarray) -> np.ndarray:
+    """Move each beat to where it best matches the median QRS of the channels that show it."""
     half = 16
-    wide = windows(strip, beats, half + _MAX_SHIFT, half + _MAX_SHIFT)
-    template = np.median(wide[:, _MAX_SHIFT:-_MAX_SHIFT], axis=0)
-    match = np.lib.stride_tricks.sliding_window_view(wide, 2 * half, axis=1) @ template
-    return beats + match.argmax(axis=1) - _MAX_SHIFT
+    wide = windows(band, beats, half + _MAX_SHIFT, half + _MAX_SHIFT)
+    template = np.nan_to_num(median_beat(wide[..., _MAX_SHIFT:-_MAX_SHIFT]))
+    shifted = np.lib.stride_tricks.sliding_window_view(np.nan_to_num(wide), 2 * half, axis=-1)
+    return beats + np.einsum("cbst,ct->bs", shifted, template).argmax(axis=1) - _MAX_SHIFT
 
 
 def windows(signals: np.ndarray, beats: np.ndarray, before: int, after: int) -> np.ndarray:
-    """(..., beats, before + after): the stretch of (..., samples) around each beat."""
-    return signals[..., (beats[:, None] + np.arange(-before, after)).clip(0, SAMPLES - 1)]
+    """(channels, beats, before + after): the stretch around each beat, NaN beyond the ends."""
+    padded = np.pad(signals, ((0, 0), (1, 1)), constant_values=np.nan)
+    return padded.take(beats[:, None] + np.arange(1 - before, 1 + after), 1, mode="clip")
+
+
+def median_beat(cut: np.ndarray) -> np.ndarray:
+    """The median over `windows`' beats, leaving out NaN. NumPy's own takes far longer."""
+    count = np.isfinite(cut).sum(1, keepdims=True)
+    middle = np.concatenate([np.maximum(count - 1, 0) // 2, count // 2], 1)
+    return np.take_along_axis(np.sort(cut, 1), middle, 1).mean(1)
 
 
 def heart_rate(beats: np.ndarray) -> float:
@@ -78,27 +87,21 @@ def heart_rate(beats: np.ndarray) -> float:
     return float(60 * RATE_HZ / np.diff(beats).mean())
 
 
-def typical_beats(rows: np.ndarray, beats: np.ndarray) -> np.ndarray:
-    """(12, BEFORE + AFTER) in mV: the median of each lead's beats, in the order of `LEADS`.
+def typical_beats(leads: np.ndarray, beats: np.ndarray) -> np.ndarray:
+    """(12, BEFORE + AFTER) in mV: the median of each lead's beats. All 0 if no QRS of it shows.
 
-    Every sheet is brought to one bandwidth, so that the machine's filter setting does not show.
-    Zero is the level just before the QRS. Samples under a lead's name or in another panel are left
-    out.
+    Every record is brought to one bandwidth, so that the machine's filter setting does not show.
+    Zero is the level just before the QRS. An early beat counts only where a lead shows no other.
     """
-    leads = _band(rows[:-1], 0.005, 0.5, COLUMNS)
-    times = beats[:, None] + np.arange(-BEFORE, AFTER)
-    cut = windows(leads, beats, BEFORE, AFTER)
-    typical = []
-    for start in range(0, SAMPLES, PANEL_SAMPLES):
-        clear = (times >= start + LABEL_SAMPLES) & (times < start + PANEL_SAMPLES - _EDGE)
-        if not clear.any():
-            raise Rejected("One column of leads holds no heartbeat.")
-        seen = np.flatnonzero(clear.any(axis=0))
-        median = np.nanmedian(np.where(clear, cut, np.nan)[..., seen], axis=1)
-        typical += [np.interp(np.arange(BEFORE + AFTER), seen, lead) for lead in median]
-    stacked = np.array(typical, np.float32)
-    onset, _ = qrs_bounds(stacked)
-    return stacked - stacked[:, onset - 3 : onset + 1].mean(axis=1, keepdims=True)
+    cut = windows(_band(leads, 0.005, 0.5), beats, BEFORE, AFTER)
+    intervals = np.diff(beats)
+    timely = median_beat(cut[:, np.r_[True, intervals > 0.8 * np.median(intervals)]])
+    typical = np.zeros(timely.shape, np.float32)
+    for target, lead in zip(typical, np.where(np.isnan(timely), median_beat(cut), timely)):
+        if (seen := np.isfinite(lead))[BEFORE - 10 : BEFORE + 10].mean() >= 0.8:
+            target[:] = np.interp(np.arange(len(lead)), np.flatnonzero(seen), lead[seen])
+    onset, _ = qrs_bounds(typical)
+    return typical - typical[:, onset - 3 : onset + 1].mean(axis=1, keepdims=True)
 
 
 def qrs_bounds(typical: np.ndarray) -> tuple[int, int]:

@@ -6,16 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from cardio_dl.ecg.digitiser.digitise import RATE_HZ
-from cardio_dl.ecg.digitiser.layout import LEADS
 from cardio_dl.ecg.signals.beats import (
     find_beats,
     heart_rate,
     qrs_bounds,
-    smooth,
     typical_beats,
     windows,
 )
+from cardio_dl.ecg.signals.traces import LEADS, RATE_HZ, Traces, smooth
 
 TERRITORIES = {
     "inferior": ("II", "III", "aVF"),
@@ -23,7 +21,7 @@ TERRITORIES = {
     "anterior": ("V2", "V3", "V4"),
     "lateral": ("I", "aVL", "V5", "V6"),
 }
-RHYTHM_FEATURES = 12
+RHYTHM_FEATURES, FEATURES = 12, 247
 
 _TERRITORY_MEANS = np.array([[(n in t) / len(t) for n in LEADS] for t in TERRITORIES.values()])
 # aVR and V1 look into the cavity, so their normal waves resemble an infarct's.
@@ -34,7 +32,7 @@ _HALVES = {"limb": ~_CHEST, "chest": _CHEST}
 
 @dataclass(frozen=True)
 class Summary:
-    """A sheet's beats (sample numbers), rate a minute, `typical_beats` and `rhythm_features`."""
+    """A record's beats (sample numbers), rate a minute, `typical_beats` and `rhythm_features`."""
 
     beats: np.ndarray
     rate: float
@@ -42,27 +40,40 @@ class Summary:
     rhythm: dict[str, float]
 
     @classmethod
-    def of(cls, rows: np.ndarray) -> Self:
-        beats = find_beats(rows)
-        typical = typical_beats(rows, beats)
-        return cls(beats, heart_rate(beats), typical, rhythm_features(rows[-1], beats))
+    def of(cls, traces: Traces) -> Self:
+        beats, strip = find_beats(traces), [*traces.strips, traces.leads[LEADS.index("II")]][0]
+        typical = typical_beats(traces.leads, beats)
+        return cls(beats, heart_rate(beats), typical, rhythm_features(strip, beats))
+
+    @property
+    def missing(self) -> list[str]:
+        """The leads that show no QRS complex."""
+        return [lead for lead, beat in zip(LEADS, self.typical) if not beat.any()]
 
     def features(self) -> dict[str, float]:
         """The `RHYTHM_FEATURES` of rhythm first, then those of morphology."""
         return self.rhythm | morphology_features(self.typical, self.rate)
+
+    def row(self) -> np.ndarray:
+        """A network's input: the flattened typical beats, and then the FEATURES."""
+        return np.concatenate([self.typical.ravel(), [*self.features().values()]], dtype=np.float32)
+
+    @staticmethod
+    def rhythm_of(row: np.ndarray) -> np.ndarray:
+        return row[-FEATURES:][:RHYTHM_FEATURES].astype(float)
 
 
 def rhythm_features(strip: np.ndarray, beats: np.ndarray) -> dict[str, float]:
     """Rate, regularity, and how alike the beats are. None uses the strip's size or polarity."""
     rate = heart_rate(beats)
     intervals = np.diff(beats) / np.median(np.diff(beats))
-    steps = np.abs(np.diff(intervals))
-    strip = smooth(strip[None], 0.008)[0]
+    steps = np.abs(np.diff(intervals)) if len(intervals) > 1 else np.zeros(1)
+    strip = smooth(strip[None], 0.008)
 
     def likeness(before: int, after: int) -> np.ndarray:
-        cut = windows(strip, beats[1:-1], before, after)
-        cut = cut - cut.mean(axis=1, keepdims=True)
-        return _cosine(cut, np.median(cut, axis=0))
+        cut = windows(strip, beats[1:-1], before, after)[0]
+        cut = (cut - cut.mean(axis=1, keepdims=True))[np.isfinite(cut).all(1)]
+        return _cosine(cut, np.median(cut, axis=0)) if len(cut) else np.ones(1)
 
     features = {
         "log_rate": np.log(rate),

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import torch
 
+from cardio_dl.training.randomness import seeded_by_torch
 from cardio_dl.ultrasound.sector import warp
 
 
@@ -33,11 +34,6 @@ class EchoAugmentation:
             gain = rng.lognormal(rng.normal(0, 0.15), 0.2, (4, 4)).astype(np.float32)
             image = np.minimum(image * cv2.resize(gain, shape), 1)
         return torch.from_numpy(image[None]), torch.from_numpy(masks)
-
-
-def seeded_by_torch() -> np.random.Generator:
-    """The DataModule seeds torch for each draw."""
-    return np.random.default_rng(int(torch.randint(2**62, ())))
 
 
 def another_scanner(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -10,7 +10,7 @@ from cardio_dl.cohorts.segments import View
 from cardio_dl.core.cache import cache
 from cardio_dl.core.parallel import parallel_map
 from cardio_dl.echo.anatomy import contour, drawing
-from cardio_dl.echo.anatomy.augmentation import another_scanner, random_affine, seeded_by_torch
+from cardio_dl.echo.anatomy.augmentation import another_scanner, random_affine
 from cardio_dl.echo.anatomy.masks import drawn_masks
 from cardio_dl.echo.anatomy.sighting import (
     CLASSES,
@@ -23,6 +23,7 @@ from cardio_dl.echo.anatomy.sighting import (
 )
 from cardio_dl.io.clips import read_clip
 from cardio_dl.io.frames import spread
+from cardio_dl.training.randomness import seeded_by_torch
 from cardio_dl.ultrasound.sector import find_sector, warp, window_map
 
 _STORED_SIZE, _STORED_FRAMES = 160, 12

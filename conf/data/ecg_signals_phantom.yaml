@@ -1,0 +1,4 @@
+defaults:
+  - ecg_phantom
+
+printed: false
