@@ -56,6 +56,17 @@ class View:
         seen, shrink = cv2.remap(layer, self.places, None, cv2.INTER_LINEAR), 1 / (_FINER * coarser)
         return cv2.resize(seen, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
 
+    def find(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where the picture shows the window's (n, 2) points, and its pixels for 1 mm down."""
+        middle = len(self.places) // 2, self.places.shape[1] // 2
+        across = (self.places[middle[0], -1] - self.places[middle[0], 0]) / self.places.shape[1]
+        down = (self.places[-1, middle[1]] - self.places[0, middle[1]]) / len(self.places)
+        inverse, at = np.linalg.inv([across, down]), np.full(points.shape, middle[::-1], np.float32)
+        for _ in range(5):
+            now = cv2.remap(self.places, at[None], None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+            at += (points - now[0]) @ inverse
+        return (at + 0.5) / _FINER - 0.5, inverse[1] * self.window.scale / _FINER
+
     def millimetres(self, coarser: int) -> np.ndarray:
         """Each coarse pixel's x and y on the page."""
         shrink = 1 / (_FINER * coarser)

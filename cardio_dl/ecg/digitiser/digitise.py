@@ -21,7 +21,7 @@ from cardio_dl.errors import Rejected
 MIN_WIDTH_PX = 500
 _REMEDY = "Give a scan, a photograph or an export of a 12-lead printout."
 # A picture is first read at this size, as if it showed a whole page.
-_FIRST_PX = 1550
+_FIRST_PX = 1850
 # The resolution of the network's coarse maps on the flattened sheet.
 _COARSE = PX_PER_MM / 4
 # Pixels beside a junction, where two leads' lines merge.
@@ -135,7 +135,7 @@ def _marked(picture: np.ndarray, zoom: float, network: Network) -> Marks:
 
 def read_marks(marks: Marks, paper: Paper) -> Sheet:
     """Of the layouts that have so many rows, the one whose limb leads add up best."""
-    trace = paper.flat(marks.trace, PX_PER_MM)
+    trace = paper.flat(cv2.convertScaleAbs(marks.fine("trace"), alpha=255), PX_PER_MM)
     owner, junction, pulse = (
         paper.flat(cv2.merge([*marks.maps[name]]), _COARSE, CELL)
         for name in ("owner", "junction", "pulse")
@@ -145,7 +145,8 @@ def read_marks(marks: Marks, paper: Paper) -> Sheet:
     )
     baselines = layouts.find_baselines(level, _COARSE)
     if len(baselines):
-        heights = follow_rows(trace, owner, baselines * PX_PER_MM + 1.5)
+        weight = paper.flat(marks.fine("weight"), PX_PER_MM)
+        heights = follow_rows(trace, weight, owner, baselines * PX_PER_MM + 1.5)
         beating = layouts.between_rules(heights)
         baselines, heights = baselines[beating], heights[beating]
     if not (counts := layouts.possible_columns(rows := len(baselines))):

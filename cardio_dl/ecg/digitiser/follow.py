@@ -17,21 +17,23 @@ _COVER = 0.1
 _OWN, _NEARBY, _ROOM = 0.25, 0.03, 0.5
 # The least of the network's answers, out of 255, that counts as ink.
 _INK = 70
-# Half the width of the line that the network draws, in pixels.
-_RADIUS = 1.5
+# A stroke's mean is taken over this many more pixels at each end.
+_BEYOND = 5
 
 
-def follow_rows(trace: np.ndarray, owner: np.ndarray, baselines: np.ndarray) -> np.ndarray:
+def follow_rows(
+    trace: np.ndarray, weight: np.ndarray, owner: np.ndarray, baselines: np.ndarray
+) -> np.ndarray:
     """The line's height in each column, (rows, width), in pixels. NaN where it is not printed.
 
-    `trace` is 0 to 255 at PX_PER_MM, and `baselines` are in its pixels. `owner` is the network's
-    three maps of that name, as channels, at a quarter of the size.
+    `trace` is 0 to 255 at PX_PER_MM, and `weight` and `baselines` are in its pixels. `owner` is the
+    network's three maps of that name, as channels, at a quarter of the size.
     """
     room = _ROOM * np.diff(baselines).min(initial=_REACH_MM * PX_PER_MM) / PX_PER_MM
     edges = np.stack([_strokes(trace, owner, baseline, room) for baseline in baselines], 2)
     chosen = _cheapest_paths(*edges, baselines)
     top, bottom = np.take_along_axis(edges, chosen[None, ..., None], -1)[..., 0].swapaxes(1, 2)
-    return _pen_centre(top, bottom, float(np.nanpercentile(bottom - top, 25)))
+    return _weighted_heights(weight, top, bottom)
 
 
 def _strokes(trace: np.ndarray, owner: np.ndarray, baseline: float, room: float) -> np.ndarray:
@@ -89,27 +91,13 @@ def _cheapest_paths(top: np.ndarray, bottom: np.ndarray, baselines: np.ndarray) 
     return np.array(path[::-1])
 
 
-def _shifted(rows: np.ndarray, by: float) -> np.ndarray:
-    """The value `by` columns on, which is a whole or a half number."""
-    columns = np.arange(rows.shape[1])
-    return sum(rows.take(columns + int(f(by)), 1, mode="clip") for f in (np.floor, np.ceil)) / 2
-
-
-def _pen_centre(top: np.ndarray, bottom: np.ndarray, pen: float) -> np.ndarray:
-    """Undo the line's width.
-
-    The ink is the signal dilated by the pen. Eroding its upper edge restores peaks and slopes but
-    fills narrow troughs, and the lower edge does the opposite. So each counts by how sharply it
-    turns its own way.
-    """
-    upper = np.fmax.reduce([top + pen / 2, _shifted(top, -_RADIUS), _shifted(top, _RADIUS)])
-    lower = np.fmin.reduce(
-        [bottom - pen / 2, _shifted(bottom, -_RADIUS), _shifted(bottom, _RADIUS)]
-    )
-    peak, trough = (
-        cv2.GaussianBlur(
-            np.fmax(np.minimum(_shifted(edge, -3), _shifted(edge, 3)) - edge, 0), (3, 1), 0.45
-        )
-        for edge in (top, -bottom)
-    )
-    return upper + (lower - upper) * (trough + 0.05) / (peak + trough + 0.1) - 0.5 + 0 * top
+def _weighted_heights(weight: np.ndarray, top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """Each stroke's mean height. The network has learned weights that undo the pen's width."""
+    printed, heights = np.isfinite(top), np.full_like(top, np.nan)
+    first = top[printed].astype(int) - _BEYOND
+    lengths = bottom[printed].astype(int) + _BEYOND - first
+    stroke = np.arange(len(first)).repeat(lengths)
+    y = np.arange(len(stroke)) + (first + lengths - lengths.cumsum())[stroke]
+    shares = weight[y.clip(0, len(weight) - 1), np.nonzero(printed)[1][stroke]] + 1e-12
+    heights[printed] = np.bincount(stroke, shares * y) / np.bincount(stroke, shares)
+    return heights

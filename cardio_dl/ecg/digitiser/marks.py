@@ -1,7 +1,7 @@
 """What the ink network finds in a picture."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
@@ -13,6 +13,7 @@ from cardio_dl.core.network import Network
 CELL = 4
 CHANNELS = {
     "trace": CELL * CELL,  # logits: each pixel lies on the middle of a lead's line
+    "weight": CELL * CELL,  # logits: what each pixel counts for, where a stroke's mean is taken
     "pulse": 1,  # logit: a calibration pulse
     "junction": 1,  # logit: one lead gives way to the next
     "owner": 3,  # logits: a trace here is above, near or below its own row's baseline
@@ -25,8 +26,12 @@ SIDE_MM, NEAR_MM = 2, 7
 
 SHIPPED = "ecg-ink"
 # The pixels a millimetre that it was trained on, less a margin, and those that suit it best.
-SCALES, BEST_SCALE = (4.0, 7.6), 5.6
+SCALES, BEST_SCALE = (5.2, 8.2), 6.8
 _MOST_PIXELS = 5e6
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(np.minimum(-logits, 30)))
 
 
 def network_input(picture: np.ndarray) -> np.ndarray:
@@ -55,20 +60,14 @@ class Marks:
     @classmethod
     def from_outputs(cls, picture: np.ndarray, outputs: np.ndarray) -> Marks:
         maps = dict(zip(CHANNELS, np.split(outputs, np.cumsum([*CHANNELS.values()]))))
-        return cls(
-            picture, {n: m if n == "phase" else 0.5 + 0.5 * np.tanh(m / 2) for n, m in maps.items()}
-        )
+        return cls(picture, {n: m if n == "phase" else _sigmoid(m) for n, m in maps.items()})
 
-    @property
-    def trace(self) -> np.ndarray:
-        """0 to 255 for each pixel."""
-        cells = (255 * self.maps["trace"]).astype(np.uint8)
-        rows, columns = cells.shape[1:]
-        return (
-            cells.reshape(CELL, CELL, rows, columns).transpose(2, 0, 3, 1).reshape(CELL * rows, -1)
-        )
+    def fine(self, name: str) -> np.ndarray:
+        """`trace` or `weight`, for each pixel."""
+        cells = self.maps[name].reshape(CELL, CELL, *self.traced.shape)
+        return cells.transpose(2, 0, 3, 1).reshape(self.picture.shape[:2])
 
-    @property
+    @cached_property
     def traced(self) -> np.ndarray:
         """Whether each cell holds a trace."""
         return self.maps["trace"].max(0) > 0.5

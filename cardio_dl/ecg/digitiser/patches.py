@@ -12,14 +12,16 @@ from cardio_dl.ecg.digitiser import camera
 from cardio_dl.ecg.digitiser.marks import CELL, NEAR_MM, SIDE_MM, network_input
 from cardio_dl.ecg.digitiser.printer import Page, Style, set_page
 from cardio_dl.ecg.signals.recorded import read_recorded
-from cardio_dl.ecg.signals.traces import RATE_HZ, SAMPLES, resampled
+from cardio_dl.ecg.signals.traces import RATE_HZ, SAMPLES, resampled, smooth
 from cardio_dl.training.randomness import seeded_by_torch
 
-_SIZE, _RATE_HZ = 256, 2 * RATE_HZ
+_SIZE, _RATE_HZ, _PROBES = 256, 2 * RATE_HZ, 256
 
 
 class Patches:
-    """(picture, maps): (3, 256, 256) in [0, 1], and the targets of `marks.CHANNELS`.
+    """A picture, (3, 256, 256) in [0, 1]; the targets of `marks.CHANNELS`; and probes.
+
+    `weight` has no map as its target. It is judged by the heights that it gives along the probes.
 
     In training, each draw is a new print of the record, in a random style.
     """
@@ -32,17 +34,17 @@ class Patches:
     def __len__(self) -> int:
         return len(self.records)
 
-    def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+    def __getitem__(self, index: int) -> tuple[np.ndarray, ...]:
         rng = seeded_by_torch() if self.training else np.random.default_rng(index)
         style = Style.random(rng)
         style = replace(style, spacing=style.spacing * rng.uniform(0.75, 1))
         page = set_page(_varied(self.records[index], rng), style, rng, _RATE_HZ)
         scale, handheld = (
-            np.exp(rng.uniform(np.log(3.6), np.log(8))),
+            np.exp(rng.uniform(np.log(4.6), np.log(8.4))),
             rng.random() * rng.integers(2),
         )
         centre = rng.uniform(0.04, 0.96, 2) * page.size
-        if rng.random() < 0.2 and page.junctions:
+        if rng.random() < 0.3 and page.junctions:
             centre = page.junctions[rng.integers(len(page.junctions))] + rng.uniform(-15, 15, 2)
         elif rng.random() < 0.2 and page.pulses:
             centre = page.pulses[rng.integers(len(page.pulses))][2] + rng.uniform(-15, 15, 2)
@@ -57,7 +59,8 @@ class Patches:
         picture = cv2.resize(view.see(painted), (saved, saved), interpolation=how)
         picture = camera.exposed(picture, scale * saved / _SIZE, rng, handheld)
         picture = cv2.resize(picture, (_SIZE, _SIZE), interpolation=cv2.INTER_CUBIC)
-        return network_input(picture), _targets(page, view, hidden, turns)
+        maps = _targets(page, view, hidden, turns)
+        return network_input(picture), maps, _probes(page, view, hidden, rng)
 
 
 def _varied(record: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -65,13 +68,48 @@ def _varied(record: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     leads = resampled(record, _RATE_HZ / RATE_HZ * np.exp(rng.uniform(-0.45, 0.2)))
     leads = leads.take(np.arange(2 * SAMPLES) + rng.integers(500), 1, mode="wrap")
     leads *= rng.lognormal(rng.normal(0.1, 0.25), 0.25, (12, 1))
-    for cell, size, share in ((500, 0.2, 0.4), (rng.uniform(2, 8), 0.07, 0.3)):
+    if rng.random() < 0.25:  # The broad, tall waves of an acute infarct.
+        slow = smooth(cv2.medianBlur(leads.reshape(-1, 1)[::8].copy(), 5).reshape(12, -1), 0.008)
+        leads += resampled(slow - np.median(slow, 1, keepdims=True), 8) * rng.uniform(0, 5, (12, 1))
+    for cell, size, share in ((500, 0.2, 0.4), (250, 0.6, 0.1), (rng.uniform(2, 8), 0.07, 0.3)):
         if rng.random() < share:
             noise = rng.normal(0, size * rng.random((12, 1)), (12, int(leads.shape[1] / cell)))
             leads += cv2.resize(noise, leads.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    if rng.random() < 0.3:  # Notches, which records at 100 Hz have lost.
+        leads *= 1 + resampled(rng.normal(0, rng.uniform(0, 0.25), (12, 2 * SAMPLES // 4)), 4)
     if rng.random() < 0.05:
         leads[:, :: rng.integers(200, 400)] += rng.normal(0, 0.7, (12, 1))
     return leads
+
+
+def _probes(
+    page: Page, view: camera.View, hidden: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """(_PROBES, 6): lines down the paper, each through a random point of a trace that shows.
+
+    A probe is that point's x and y in pixels, the pixels' change for each millimetre down, and
+    the millimetres at which it starts and ends. Those reach a little past the stroke.
+    """
+    window, points = view.window, []
+    for line in (line for _, lines in page.rows for line in lines):
+        near = (line[:, 1:], np.ones((9, 1)))
+        points.append(np.c_[line, np.c_[cv2.erode(*near), cv2.dilate(*near)] - line[:, 1:]])
+    found = np.vstack(points)
+    pixels = (found[:, :2] - window.corner) * window.scale
+    inside = ((pixels > 0) & (pixels < np.subtract(window.shape[::-1], 1))).all(1)
+    found, pixels = found[inside], pixels[inside]
+    if not len(found):
+        return np.zeros((_PROBES, 6), np.float32)
+    at, step = view.find(pixels)
+    shows = hidden[*pixels.T[::-1].astype(int)] == 0
+    shows &= ((at > 12) & (at < _SIZE - 12)).all(1)
+    if not shows.any():
+        return np.zeros((_PROBES, 6), np.float32)
+    # Most of a reading's error lies in its steep strokes.
+    chances = shows * np.sqrt(0.3 + found[:, 3] - found[:, 2])
+    chosen = rng.choice(len(found), _PROBES, p=chances / chances.sum())
+    reach = found[chosen, 2:].clip(-9, 9) + rng.uniform(0.6, 2, (_PROBES, 2)) * (-1, 1)
+    return np.c_[at[chosen], np.tile(step, (_PROBES, 1)), reach].astype(np.float32)
 
 
 def _targets(page: Page, view: camera.View, hidden: np.ndarray, turns: int) -> np.ndarray:

@@ -70,6 +70,8 @@ class Style:
     separator: tuple[float, ...] = (5, 5, 0, 0.3)
     # Separators may instead be one line through all rows, drawn for this share of its length.
     long_separator: float = 0
+    # The ends of a row that have a separator too: 0 for its start, and -1 for its end.
+    framed: tuple[int, ...] = ()
     # What is left unprinted where one lead gives way to the next.
     junction_gap: float = 0
     font: int = 0
@@ -127,6 +129,7 @@ class Style:
             separator=(tall, tall * chance(0.85), tall * rng.uniform(0.2, 0.6) * chance(0.5),
                        rng.uniform(0.12, 0.8) * chance(0.65)),
             long_separator=float(rng.choice([0, 1, dotted], p=[0.7, 0.12, 0.18])),
+            framed=tuple(end for end in (0, -1) if chance(0.2)),
             junction_gap=rng.uniform(0.2, 1.5) * chance(0.35),
             font=int(rng.integers(1000)),
             name=(rng.uniform(2.4, 5.5) * chance(0.96),
@@ -181,6 +184,7 @@ def set_page(
                 page.junctions.append((x[at[0]], zero))
                 page.rules += _separator(style, x[at[0]], zero)
         page.rows.append((zero, lines if style.junction_gap else [np.vstack(lines)]))
+        page.rules += [rule for end in style.framed for rule in _separator(style, x[end], zero)]
         side, wide, feet, gap = style.pulse
         steps = np.c_[np.cumsum([gap, feet, 0, wide, 0, feet]), [0, 0, 1, 1, 0, 0]]
         if side:
