@@ -6,4 +6,5 @@ defaults:
 
 pipeline:
   kind: ecg_diagnosis
+  normal_odds: 0.5  # scales the odds of `normal`, since a missed infarct costs most
   training: ${training}

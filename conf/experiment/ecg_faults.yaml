@@ -5,6 +5,7 @@ defaults:
   - override /model: beat_ensemble
 
 model: {members: 1}
+augmentation: {missing: 0.0}
 datamodule: {balance: none}
 trainer: {max_epochs: 10}
 

@@ -6,10 +6,10 @@ defaults:
 
 model:
   _target_: cardio_dl.ecg.diagnosis.network.BeatEnsemble
-  members: 3
+  members: 2
   width: 56
 inputs: null
-augmentation: {jitter: 0.0, gain: 0.07}
+augmentation: {jitter: 0.0, gain: 0.07, missing: 0.1}
 optimizer: {lr: 4e-3, weight_decay: 0.1}
 datamodule: {batch_size: 64, balance: halfway}
-trainer: {max_epochs: 22, precision: 32-true}
+trainer: {max_epochs: 30, precision: 32-true}

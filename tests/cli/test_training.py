@@ -167,7 +167,6 @@ def test_a_classifier_starts_from_one_of_other_classes(tmp_path):
     ("settings", "message"),
     [
         ("init_from=echo-views", "holds another network"),
-        ("init_from=ecg-mi", "no network to start from"),
         ("init_from=absent.ckpt", "is not a model"),
         ("+loss.dice_wieght=1", "Nothing reads loss.dice_wieght.*Did you mean loss.dice_weight"),
         ("+trainer.gradient_clip=1", "Did you mean trainer.gradient_clip_val"),

@@ -12,6 +12,7 @@ from cardio_dl.ecg.reading import read_ecg
 from cardio_dl.ecg.signals.features import Summary
 from cardio_dl.ecg.signals.intervals import intervals
 from cardio_dl.ecg.signals.traces import LEADS
+from cardio_dl.errors import InputError
 from cardio_dl.training.pipeline import NetworkPipeline
 from cardio_dl.training.workspace import Workspace
 
@@ -28,6 +29,14 @@ class EcgDiagnosis(NetworkPipeline):
     drawn = True
     module = "cardio_dl.ecg.diagnosis.network.FindingsModule"
     learned = ("classes", "findings", "temperature", "usual_rhythm")
+
+    # What the odds of a class named `normal` are then multiplied by.
+    normal_odds: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.normal_odds > 0:
+            raise InputError("pipeline.normal_odds must be above 0.")
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
         from cardio_dl.ecg.diagnosis.examples import Diagnoses
@@ -56,10 +65,10 @@ class EcgDiagnosis(NetworkPipeline):
         reading = read_ecg(sample)
         summary = reading.summary
         logits, others = np.split(self._logits(summary.row()[None])[0], [len(self.classes)])
-        chances = dict(zip(self.classes, softmax(logits).tolist()))
-        if {"normal", "abnormal"} <= chances.keys() and not _NORMAL_RATES[0] <= round(
-            summary.rate
-        ) <= _NORMAL_RATES[1]:
+        weights = [self.normal_odds if name == "normal" else 1 for name in self.classes]
+        chances = dict(zip(self.classes, softmax(logits + np.log(weights)).tolist()))
+        usual_rate = _NORMAL_RATES[0] <= round(summary.rate) <= _NORMAL_RATES[1]
+        if {"normal", "abnormal"} <= chances.keys() and not usual_rate:
             chances |= {"abnormal": chances["abnormal"] + chances["normal"], "normal": 0.0}
         findings = dict(zip(self.findings, (0.5 + 0.5 * np.tanh(others / 2)).tolist()))
         verdict = self.classes.index(max(chances, key=chances.__getitem__))

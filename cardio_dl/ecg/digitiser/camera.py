@@ -63,7 +63,9 @@ class View:
         down = (self.places[-1, middle[1]] - self.places[0, middle[1]]) / len(self.places)
         inverse, at = np.linalg.inv([across, down]), np.full(points.shape, middle[::-1], np.float32)
         for _ in range(5):
-            now = cv2.remap(self.places, at[None], None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+            now = cv2.remap(
+                self.places, at[None], None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+            )
             at += (points - now[0]) @ inverse
         return (at + 0.5) / _FINER - 0.5, inverse[1] * self.window.scale / _FINER
 

@@ -10,7 +10,7 @@ from cardio_dl.core.network import Network
 from cardio_dl.ecg.digitiser import layout as layouts
 from cardio_dl.ecg.digitiser.follow import follow_rows
 from cardio_dl.ecg.digitiser.grid import PX_PER_MM, Paper, find_paper
-from cardio_dl.ecg.digitiser.layout import GAINS, USUAL_LENGTH, Layout
+from cardio_dl.ecg.digitiser.layout import USUAL_LENGTH, Layout
 from cardio_dl.ecg.digitiser.marks import BEST_SCALE, CELL, SCALES, Marks, ink_network
 from cardio_dl.ecg.signals.beats import qrs_energy
 from cardio_dl.ecg.signals.chart import unbroken
@@ -26,6 +26,8 @@ _FIRST_PX = 1850
 _COARSE = PX_PER_MM / 4
 # Pixels beside a junction, where two leads' lines merge.
 _MERGED = 2
+# Limb leads that add up this well are in step. Otherwise these slopes of the rows' starts are tried.
+_IN_STEP, _SKEWS = 0.07, np.arange(-16, 17) / 500
 _ROW_COLOURS = ((0, 114, 178), (213, 94, 0), (0, 158, 115), (170, 60, 160))
 
 
@@ -46,6 +48,8 @@ class Sheet:
     edges: np.ndarray
     # Flattened pixels a true millimetre. Only without a grid is it not PX_PER_MM.
     scale: float
+    # How far each row's line was moved to the left, to bring it in step.
+    lags: np.ndarray | float = 0
 
     def at(self, speed: int | None = None, gain: int | None = None) -> Sheet:
         """The same lines, read at another speed or gain."""
@@ -90,8 +94,9 @@ class Sheet:
         Only the rows are shown, so a header with a patient's name is not.
         """
         picture = cv2.cvtColor(self.paper // 2 + 127, cv2.COLOR_GRAY2RGB)
-        for number, heights in enumerate(self.heights):
-            lines = unbroken(np.c_[np.arange(len(heights)), heights] / 2 - 0.25)
+        columns = np.arange(self.heights.shape[1]) + np.reshape(self.lags, (-1, 1))
+        for number, line in enumerate(np.dstack(np.broadcast_arrays(columns, self.heights))):
+            lines = unbroken(line / 2 - 0.25)
             cv2.polylines(picture, lines, False, _ROW_COLOURS[number % 4], 1, cv2.LINE_AA, 4)
         top, bottom = np.nanmin(self.heights) / 2 - 8, np.nanmax(self.heights) / 2 + 20
         for x in (self.edges / 2).round().astype(int):
@@ -160,8 +165,7 @@ def read_marks(marks: Marks, paper: Paper) -> Sheet:
         raise Rejected("This picture does not show twelve leads: its traces are too short.")
     start, stop = along[0] + 1, along[-1]
     scale = PX_PER_MM if paper.gridded else (stop - start) / USUAL_LENGTH
-    millivolt = (layouts.pulse_height(pulse, _COARSE) or 10) * PX_PER_MM / scale
-    gain = min(GAINS, key=lambda one: abs(np.log(one / millivolt)))
+    gain = layouts.find_gain(pulse, _COARSE * scale / PX_PER_MM)
 
     sheets, grey = [], ~paper.flat(~cv2.cvtColor(marks.picture, cv2.COLOR_RGB2GRAY), PX_PER_MM / 2)
     for count in counts:
@@ -175,9 +179,36 @@ def read_marks(marks: Marks, paper: Paper) -> Sheet:
         sheets += [
             Sheet(grey, Layout(count, c, gain=gain), heights, edges, scale) for c in (False, True)
         ]
-    residuals = [limb_residual(one.traces) * (1 + one.layout.cabrera / 2) for one in sheets]
-    sheet = sheets[int(np.argmin(residuals)) if min(residuals) < 1.5 * MOST_RESIDUAL else 0]
+    residuals = [limb_residual(one.traces) for one in sheets]
+    if min(residuals) > _IN_STEP:
+        sheets, residuals = map(list, zip(*(_in_step(one, baselines) for one in sheets)))
+    costs = [(1 + one.layout.cabrera / 2) * residual for one, residual in zip(sheets, residuals)]
+    sheet = sheets[int(np.argmin(costs)) if min(costs) < 1.5 * MOST_RESIDUAL else 0]
     return replace(sheet, layout=replace(sheet.layout, simultaneous=_simultaneous(sheet)))
+
+
+def _in_step(sheet: Sheet, baselines: np.ndarray) -> tuple[Sheet, float]:
+    """The sheet with its rows in step, and its `limb_residual`.
+
+    Paper that runs askew through a printer gets rows that start ever further along its grid.
+    """
+    leads, down = sheet.traces.leads[:6], baselines - baselines[: len(sheet.layout.rows)].mean()
+    row_of = {lead: k for k, row in enumerate(sheet.layout.rows) for lead, _ in row}
+
+    def residual(skew: float) -> float:
+        moved = [_moved(mv, skew * PX_PER_MM * down[row_of[k]]) for k, mv in enumerate(leads)]
+        return limb_residual(Traces(np.array(moved)))
+
+    found = {skew: residual(skew) for skew in _SKEWS}
+    skew = min(found, key=found.__getitem__)
+    if found[skew] > 0.7 * found[0]:
+        return sheet, found[0]
+    heights = [_moved(row, skew * sheet.scale * mm) for row, mm in zip(sheet.heights, down)]
+    return replace(sheet, heights=np.array(heights), lags=skew * sheet.scale * down), found[skew]
+
+
+def _moved(row: np.ndarray, by: float) -> np.ndarray:
+    return np.interp(np.arange(len(row)) + by, range(len(row)), row, np.nan, np.nan)
 
 
 def _simultaneous(sheet: Sheet) -> bool:
@@ -205,6 +236,6 @@ def _simultaneous(sheet: Sheet) -> bool:
                 agreement(c, strip[spans[0]]) - agreement(c, strip[s])
                 for c, s in zip(columns, spans)
             )
-            > 0.1
+            > 0.1 * count
         )
     return bool(np.mean([agreement(columns[0], other) for other in columns[1:]]) > 0.85)

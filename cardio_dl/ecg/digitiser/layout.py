@@ -97,10 +97,20 @@ def find_columns(junctions: np.ndarray, start: int, stop: int, count: int) -> np
     return first[best[0], 0] + width[best[1]] * np.arange(count + 1)
 
 
-def pulse_height(pulse: np.ndarray, scale: float) -> float | None:
-    """The calibration pulses' usual height in mm. `pulse` is 0 to 1, at `scale` pixels a mm."""
-    _, _, stats, _ = cv2.connectedComponentsWithStats((pulse > 0.4).view(np.uint8))
-    # The marks are about a millimetre thicker than the line. The picture's edge can cut one off.
-    heights = [height / scale - 1 for *_, height, area in stats[1:] if area > 6 * scale**2]
-    heights = [height for height in heights if 3.5 < height < 25]
-    return float(np.percentile(heights, 60, method="nearest")) if heights else None
+def find_gain(pulse: np.ndarray, scale: float) -> int:
+    """In mm/mV, from the pulses' sides. `pulse` is 0 to 1, at `scale` pixels a millimetre.
+
+    It is the usual 10 unless most pulses are near another.
+    """
+    marked = cv2.dilate((pulse > 0.4).view(np.uint8), np.ones((1, 3)))
+    _, _, stats, _ = cv2.connectedComponentsWithStats(marked)
+    # The marks are about a millimetre thicker than the line.
+    heights = np.array(
+        [
+            marked[top : top + height, left : left + width].sum(0).max() / scale - 1
+            for left, top, width, height, area in stats[1:]
+            if area > 12 * scale**2 and height > 4 * scale
+        ]
+    )
+    near = {gain: np.sum(abs(heights / gain - 1) < 0.25) for gain in GAINS}
+    return next((gain for gain in GAINS if near[gain] > len(heights) / 2), 10)

@@ -72,6 +72,9 @@ class Style:
     long_separator: float = 0
     # The ends of a row that have a separator too: 0 for its start, and -1 for its end.
     framed: tuple[int, ...] = ()
+    # Lines across the page: each one's width, and its place from the top (0) to the grid (1) and on
+    # to the foot (2).
+    ruled: tuple[tuple[float, ...], ...] = ()
     # What is left unprinted where one lead gives way to the next.
     junction_gap: float = 0
     font: int = 0
@@ -128,8 +131,9 @@ class Style:
             ),
             separator=(tall, tall * chance(0.85), tall * rng.uniform(0.2, 0.6) * chance(0.5),
                        rng.uniform(0.12, 0.8) * chance(0.65)),
-            long_separator=float(rng.choice([0, 1, dotted], p=[0.7, 0.12, 0.18])),
+            long_separator=float(rng.choice([0, 1, dotted], p=[0.62, 0.22, 0.16])),
             framed=tuple(end for end in (0, -1) if chance(0.2)),
+            ruled=tuple(between((0.1, 0.1), (0.8, 2)) for _ in range(rng.poisson(1.2))),
             junction_gap=rng.uniform(0.2, 1.5) * chance(0.35),
             font=int(rng.integers(1000)),
             name=(rng.uniform(2.4, 5.5) * chance(0.96),
@@ -189,6 +193,10 @@ def set_page(
         steps = np.c_[np.cumsum([gap, feet, 0, wide, 0, feet]), [0, 0, 1, 1, 0, 0]]
         if side:
             page.pulses.append((x[0 if side < 0 else -1], zero) + steps * (side, -layout.gain))
+    for pen, place in style.ruled:
+        y = place * top if place < 1 else height - (2 - place) * bottom
+        for down in (0, pen + 0.3)[: rng.integers(1, 3)]:
+            page.rules.append((np.c_[np.linspace(3, width - 3, 40), [y + down] * 40], pen))
     for y in [*np.arange(top - 2, 3, -4.5), *[height - 2] * (bottom > 4)]:
         page.texts += [(words(rng), 3.2, at, y) for at in rng.uniform(3, width - 40, 3)]
     return page

@@ -14,11 +14,12 @@ _BEATS = len(LEADS) * (BEFORE + AFTER)
 class BeatAugmentation:
     """Shifts and stretches a row's beats in time, and varies each lead's gain and drift.
 
-    Its rhythm features get noise of deviation `jitter`, and each lead's gain of `gain`.
+    Its rhythm features get noise of deviation `jitter`, and each lead's gain of `gain`. The share
+    `missing` of leads is left out.
     """
 
-    def __init__(self, jitter: float = 0.45, gain: float = 0.15) -> None:
-        self.jitter, self.gain = jitter, gain
+    def __init__(self, jitter: float = 0.45, gain: float = 0.15, missing: float = 0.0) -> None:
+        self.jitter, self.gain, self.missing = jitter, gain, missing
 
     def __call__(self, row: torch.Tensor) -> torch.Tensor:
         beats, rhythm, rest = row.tensor_split([_BEATS, _BEATS + RHYTHM_FEATURES])
@@ -29,6 +30,8 @@ class BeatAugmentation:
         beats = beats[:, times.long()].lerp(beats[:, times.long() + 1], times.frac())
         ramp = 3 * steps / len(steps) - 1
         beats = beats * (self.gain * (gain / 1.5 + own_gain)).exp() + 0.02 * drift * ramp
+        if self.missing:
+            beats *= torch.rand(len(LEADS), 1) > self.missing
         return torch.cat([beats.flatten(), rhythm + self.jitter * torch.randn_like(rhythm), rest])
 
 
