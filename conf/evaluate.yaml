@@ -1,5 +1,6 @@
 defaults:
   - _self_
+  - methods
   - data: null
   - logger: csv
   - override hydra/job_logging: none
@@ -10,6 +11,13 @@ saved_model: null  # `model=` in the command: a model to score on `data`, in pla
 output: results
 draws: 2000  # resamplings of the patients behind each interval
 seed: 0
+
+by: null  # a column, or a list of them, by which to break the scores down
+sensitivity: null  # such as 0.9: also score at a threshold that aims for it
+reference: null  # a column of reference values, for Bland-Altman
+measured: null  # the column of predictions.csv that goes with it; for an EF, ours
+table: null  # where `by` and `reference` are read; the cohort's own table unless given
+figures: [pdf, svg, png]  # also eps and tiff; [] draws none
 
 hydra:
   output_subdir: null
@@ -25,5 +33,9 @@ hydra:
         runs=RUNS      the `output` of training, or a folder within it (default: runs)
         model=MODEL    a model's folder, a run's folder, or the name of a shipped model
         data=NAME      a dataset, as `cardio-dl train --help` lists them
-        output=DIR     where report.html and the tables go (default: results)
+        output=DIR     where report.html, the tables and the figures go (default: results)
         draws=N        resamplings behind each interval (default: 2000), drawn by seed=N
+        by=COLUMN      scores for each value of a column of the cohort's table, or of table=FILE
+        sensitivity=X  scores at a threshold that aims for it; train with validation_folds=3
+        reference=COLUMN  Bland-Altman against that column, of EF or of measured=COLUMN
+        figures=[pdf,svg,png]  the figures' formats; also eps and tiff, or [] for none

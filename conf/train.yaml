@@ -15,6 +15,7 @@ output: runs
 fold: 0  # or each, or all
 seed: 0
 view: a4c
+validation_folds: null  # such as 3: cross-validate the training patients, for evaluate's sensitivity=
 
 split:
   folds: 5

@@ -78,7 +78,7 @@ def test_an_installed_wheel_trains_and_predicts_from_any_folder(tmp_path):
     assert Path(where.strip()) == site / "cardio_dl" / "conf"
     command = site / "bin" / "cardio-dl"
     run(command, "train", "experiment=seg_fast", "data.patients=6", "trainer.max_epochs=1")
-    run(command, "evaluate", "runs=runs", "output=scores")
+    run(command, "evaluate", "runs=runs", "output=scores", "figures=[]")
     run(command, "predict", examples.get_path("ybr_color"), "--out", "verdicts")
     assert "simulated" in (tmp_path / "scores" / "report.html").read_text()
     assert ",ok," in (tmp_path / "verdicts" / "predictions.csv").read_text()

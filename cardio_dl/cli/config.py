@@ -29,6 +29,7 @@ PATH_KEYS = (
     "finder",
     "data.camus",
     "runs",
+    "table",
     "saved_model",
 )
 

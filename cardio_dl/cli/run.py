@@ -32,7 +32,11 @@ log = logging.getLogger(__name__)
 
 # These say where or how a run is kept, so they are no part of its name.
 _UNNAMED = "|".join(
-    [*PATH_KEYS, "experiment", "fold", r"logger[\w.]*", *(rf"[\w.]+\.{key}" for key in COSMETIC)]
+    [
+        *PATH_KEYS,
+        r"experiment|fold|validation_folds|logger[\w.]*",
+        *(rf"[\w.]+\.{key}" for key in COSMETIC),
+    ]
 )
 _LIBRARIES = (
     "torch torchvision lightning timm segmentation-models-pytorch scikit-learn numpy scipy "
@@ -66,7 +70,7 @@ class Run:
         gpu = workspace.device == "cuda" and sys.modules["torch"].cuda.get_device_name()
         found = (one for name in _LIBRARIES.split() for one in metadata.distributions(name=name))
         description = {
-            "format": 2,
+            "format": 3,
             "experiment": experiment,
             "name": " ".join([experiment, *named]),
             "settings": settings,
@@ -128,6 +132,10 @@ class Run:
         if "patient_accuracy" in scores:
             write_csv(self.folder / "patients.csv", patient_rows(rows, training.classes))
         write_json(self.folder / "metrics.json", scores | {"inner_score": score})
+
+    def record(self, facts: dict[str, Any]) -> None:
+        """Add to run.json what is known only once the model is fitted."""
+        write_json(self.folder / "run.json", self.description | facts)
 
     def report(self) -> float | None:
         """Print the headline scores, and return the inner one."""

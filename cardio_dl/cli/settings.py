@@ -26,7 +26,7 @@ def resolved(node: Any, overrides: list[str]) -> dict[str, Any]:
     raw: Any = OmegaConf.to_container(node)
     typed = [one.lstrip("+").partition("=")[0] for one in overrides if one[0] != "~"]
     named = re.findall(r"\$\{(\w+)", str(raw))
-    check_read(raw, {*_OF_THE_JOB, *_HANDED_ON, *raw["training"], *named})
+    check_read(raw, {"validation_folds", *_OF_THE_JOB, *_HANDED_ON, *raw["training"], *named})
     for key in (key.removesuffix("._target_") for key in typed if key.endswith("._target_")):
         # Another class does not inherit the arguments of the one that it replaces.
         if (group := _select(raw, key))["_target_"] and key != "data":

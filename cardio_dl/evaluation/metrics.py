@@ -56,6 +56,13 @@ def kappa(first: Sequence[str], second: Sequence[str]) -> float:
     return (count * agreed - expected) / (count**2 - expected) if expected < count**2 else np.nan
 
 
+def net_benefit(actual: np.ndarray, score: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """(TP - FP t / (1 - t)) / n of treating those whose score reaches each threshold t."""
+    treated = score >= thresholds[:, None]
+    true, false = (treated & actual).mean(1), (treated & ~actual).mean(1)
+    return true - false * thresholds / (1 - thresholds)
+
+
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return part / np.where(whole > 0, whole, np.nan)
 
@@ -77,6 +84,24 @@ def _auc(
     beaten += below[np.searchsorted(score[order], score[actual], "right")]
     wins = np.einsum("nd,nd->d", weights[actual], beaten) / 2
     return _ratio(wins, (actual @ weights) * below[-1])
+
+
+def _of_probabilities(
+    actual: np.ndarray, known: np.ndarray, score: np.ndarray, weights: np.ndarray
+) -> Scores:
+    """The mean precision at the `actual` samples' scores, and Brier's mean squared error."""
+
+    def at_least(among: np.ndarray) -> np.ndarray:
+        order = np.flatnonzero(among)[np.argsort(-score[among])]
+        last = np.searchsorted(-score[order], -score[actual], "right") - 1
+        return weights[order].cumsum(0)[last]
+
+    precisions = weights[actual] * at_least(actual) / np.maximum(at_least(known), 1)
+    analysed = known & (score >= 0) & (score <= 1)
+    return {
+        "average_precision": _ratio(precisions.sum(0), actual @ weights),
+        "brier": _ratio(analysed * (score - actual) ** 2 @ weights, analysed @ weights),
+    }
 
 
 def _against_rest(
@@ -114,9 +139,11 @@ def _detection(outcomes: Outcomes, weights: np.ndarray) -> Scores:
     else:
         result["auc"] = _mean(one["auc"] for one in each.values())
     result["macro_f1"] = _mean(one["f1"] for one in each.values())
-    for name, one in each.items():
+    for k, (name, one) in enumerate(each.items()):
         result[f"recall_{name}"] = one["sensitivity"]
         result |= {f"{score}_{name}": one[score] for score in ("precision", "f1", "auc")}
+        more = _of_probabilities(truth == k, known, outcomes.scores[:, k], weights)
+        result |= {f"{score}_{name}": value for score, value in more.items()}
     majority = np.bincount(truth[known], minlength=1).argmax()
     result["baseline_accuracy"] = _ratio((truth == majority) @ weights, known @ weights)
     return result

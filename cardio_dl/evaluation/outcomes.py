@@ -154,10 +154,14 @@ class Outcomes:
         np.add.at(counts, (self.truth[known], np.where(self.failed, -1, self.predicted)[known]), 1)
         return counts
 
+    def against_rest(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each labelled sample is of that class, and its score for it."""
+        place, known = self.classes.index(name), self.truth != NO_CLASS
+        return self.truth[known] == place, self.scores[known, place]
+
     def roc(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """False and true positive rates of one class against the rest, from (0, 0) to (1, 1)."""
-        place, known = self.classes.index(name), self.truth != NO_CLASS
-        level = np.unique(-self.scores[known, place], return_inverse=True)[1]
-        actual = self.truth[known] == place
+        actual, score = self.against_rest(name)
+        level = np.unique(-score, return_inverse=True)[1]
         false, true = (np.r_[0, np.bincount(level, side).cumsum()] for side in (~actual, actual))
         return false / max(false[-1], 1), true / max(true[-1], 1)

@@ -32,9 +32,13 @@ class Bootstrap(NamedTuple):
     draws: int = 2000
     seed: int = 0
 
+    def counts(self, patients: int) -> np.ndarray:
+        """How often each patient is drawn, (1 + draws, patients). The first row is all ones."""
+        return _counts(patients, self.draws, self.seed)
+
     def scores(self, outcomes: Outcomes) -> Scores:
         """Each score on the patients as they are, then on `draws` resamplings of them."""
-        counts = _counts(outcomes.patients, self.draws, self.seed)
+        counts = self.counts(outcomes.patients)
         step = max(32, _BATCH // len(outcomes.patient))
         batches = (counts[start : start + step] for start in range(1, len(counts), step))
         parts = [scores(outcomes, counts[:1].astype(float))]
@@ -52,7 +56,7 @@ def _counts(patients: int, draws: int, seed: int) -> np.ndarray:
     return counts
 
 
-def _estimates(drawn: Scores) -> dict[str, Estimate]:
+def estimates(drawn: Scores) -> dict[str, Estimate]:
     """The 2.5th and 97.5th percentiles of the draws in which a score is defined."""
     result = {}
     for name, values in drawn.items():
@@ -108,11 +112,11 @@ class Result:
         drawn = bootstrap.scores(outcomes)
         skipped = "macro_f1" if len(outcomes.classes) == 2 else None
         compared = {name: drawn[name] for name in COMPARED if name in drawn and name != skipped}
-        estimates = _estimates(drawn)
-        for name, estimate in estimates.items():
+        found = estimates(drawn)
+        for name, estimate in found.items():
             if estimate.value in (0, 1) and name not in outcomes.overlaps:
-                estimates[name] = _widened(estimate, _support(outcomes, name))
-        return cls(experiment, outcomes, estimates, compared)
+                found[name] = _widened(estimate, _support(outcomes, name))
+        return cls(experiment, outcomes, found, compared)
 
     @property
     def headline(self) -> str:
@@ -189,7 +193,7 @@ def compare(results: Sequence[Result], bootstrap: Bootstrap) -> Iterator[Compari
         one, other = among(i, shared), among(j, shared)
         gaps = {name: v - other.drawn[name] for name, v in one.drawn.items() if name in other.drawn}
         differences, p_values = {}, {}
-        for name, gap in _estimates(gaps).items():
+        for name, gap in estimates(gaps).items():
             p, support = permutation_test(one.outcomes, other.outcomes, name, *bootstrap)
             differences[name] = _difference(gap, support, p, counted=name != "iou")
             p_values[name] = p

@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from cardio_dl.errors import InputError
 from cardio_dl.evaluation.outcomes import Outcomes, Row
 from cardio_dl.io.tables import read_csv
 
+# In a run's folder: its training patients, each predicted by a model fitted without them.
+VALIDATION = "validation.csv"
 _DESCRIBED = ("name", "settings", "data", "simulated", "classes", "split", "fold", "folds")
 
 
@@ -33,6 +35,9 @@ class Experiment:
     missing: tuple[int, ...] = ()
     # Split by sample, so that a test patient may have been trained on.
     leaky: bool = False
+    # Each finished fold's run.json with its `folder`, and the first one's config.yaml.
+    runs: tuple[Row, ...] = ()
+    config: Row = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -79,7 +84,7 @@ def _read(folder: Path) -> dict[str, Any]:
     """What run.json says, with the run's `folder` and, once it is finished, its `rows`."""
     try:
         described = read_json(folder / "run.json")
-        run = {key: described[key] for key in _DESCRIBED}
+        run = described | {key: described[key] for key in _DESCRIBED}
         run |= {"experiment": described.get("experiment"), "folder": folder, "rows": None}
         if (folder / "metrics.json").exists() and run["fold"] != "all":
             place = {"fold": run["fold"], "folder": folder}
@@ -97,12 +102,11 @@ def _read(folder: Path) -> dict[str, Any]:
     return run
 
 
-def _is_leaky(folder: Path) -> bool:
+def _config(folder: Path) -> Row:
     try:
-        config = yaml.safe_load((folder / "config.yaml").read_bytes())
-        return config["split"]["by"] == "sample"
-    except OSError, KeyError, TypeError, yaml.YAMLError:
-        return False
+        return dict(yaml.safe_load((folder / "config.yaml").read_bytes()))
+    except OSError, ValueError, TypeError, yaml.YAMLError:
+        return {}
 
 
 def _pooled(runs: list[dict[str, Any]]) -> Experiment:
@@ -113,7 +117,8 @@ def _pooled(runs: list[dict[str, Any]]) -> Experiment:
                 f"{first['folder']} and {run['folder']} come from different splits, and cannot be "
                 "pooled. Train one of them again, or move it away."
             )
-    leaky = _is_leaky(first["folder"])
+    config = _config(first["folder"])
+    leaky = config.get("split", {}).get("by") == "sample"
     finished = sorted((run for run in runs if run["rows"] is not None), key=lambda r: r["fold"])
     rows = tuple(row for run in finished for row in run["rows"])
     tested: dict[str, Row] = {}
@@ -131,7 +136,9 @@ def _pooled(runs: list[dict[str, Any]]) -> Experiment:
     folds = tuple(run["fold"] for run in finished)
     missing = tuple(fold for fold in range(first["folds"]) if fold not in folds)
     described = first["name"], first["data"], first["simulated"], tuple(first["classes"])
-    return Experiment(*described, rows, first["split"], folds, missing, leaky)
+    return Experiment(
+        *described, rows, first["split"], folds, missing, leaky, tuple(finished), config
+    )
 
 
 def _check_splits(experiments: list[Experiment]) -> None:

@@ -1,4 +1,4 @@
-"""Results as tables, which the terminal and the page both show."""
+"""Results as tables, for the terminal, the page and the exported files."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,6 +19,7 @@ _HEADINGS = {
     "f1": "F1",
     "f2": "F2",
     "auc": "AUC",
+    "brier": "Brier",
     "iou": "IoU",
     "dice": "Dice",
     "macro_f1": "macro-F1",
@@ -49,7 +50,7 @@ class Table:
     def columns(self) -> dict[str, str]:
         """The wanted scores that some line has, with their headings."""
         return {
-            key: _HEADINGS.get(key, key.replace("_", " "))
+            key: _HEADINGS.get(key, key if " " in key else key.replace("_", " "))
             for key in self.wanted
             if any(key in line.values for line in self.lines)
         }
@@ -77,7 +78,23 @@ class Table:
         return "\n".join(text)
 
 
+class Analysis(NamedTuple):
+    """What an option adds to an experiment: a table, and a sentence for the methods."""
+
+    table: Table
+    method: str
+    # (n, 2) measurements and their references, to be plotted.
+    pairs: np.ndarray | None = None
+
+
+def main_scores(result: Result) -> tuple[str, ...]:
+    kinds = {0: ("iou", "dice"), 2: _BINARY}
+    return kinds.get(len(result.outcomes.classes), ("accuracy", "macro_f1", "auc"))
+
+
 def _cell(value: Estimate | float) -> tuple[str, str]:
+    if isinstance(value, int):
+        return str(value), ""
     if not isinstance(value, Estimate):
         return f"{value:z.3f}" if np.isfinite(value) else "-", ""
     joint = " to " if value.low < 0 else "-"
@@ -130,10 +147,8 @@ def _summary_tables(title: str, results: Sequence[Result]) -> Iterator[Table]:
         return
     cohorts = dict.fromkeys(tuple(result.outcomes.confusion().sum(1)) for result in results)
     baselines = [_baseline(classes, counts) for counts in cohorts]
-    main = _BINARY if len(classes) == 2 else ("accuracy", "macro_f1", "auc")
-    yield Table(
-        title, (*main, "finding_auc", "patient_accuracy", "patient_macro_f1"), lines + baselines
-    )
+    wanted = (*main_scores(results[0]), "finding_auc", "patient_accuracy", "patient_macro_f1")
+    yield Table(title, wanted, lines + baselines)
 
     if len(classes) > 2:
         scores = ("precision", "recall", "f1")
@@ -155,7 +170,7 @@ def _comparison_table(results: Sequence[Result], comparisons: Sequence[Compariso
     title = "Paired differences"
     if len(pairs) > _PAIRS_SHOWN:
         pairs = [pair for pair in pairs if pair.first is pairs[0].first]
-        title += " from the best (comparisons.csv has every pair)"
+        title += " (from the best; comparisons.csv has every pair)"
     headline = results[0].headline
     p_column = f"p ({_HEADINGS[headline]})"
     lines = []
@@ -174,7 +189,7 @@ def _of_part(result: Result, scores: Sequence[str], part: str) -> dict[str, Esti
 def detail_tables(result: Result) -> list[Table]:
     """One experiment's scores by class, by segment and by fold, where it has them."""
     experiment = result.experiment
-    of_class = ("precision", "recall", "f1", "auc")
+    of_class = ("precision", "recall", "f1", "auc", "average_precision", "brier")
     classes = [Line(c, "", _of_part(result, of_class, c)) for c in result.outcomes.classes]
 
     of_segment = ("segment_auc", "segment_sensitivity", "segment_specificity", "iou", "dice")
@@ -204,7 +219,13 @@ def detail_tables(result: Result) -> list[Table]:
     for fold in experiment.folds if len(experiment.folds) > 1 else ():
         scores = summarise([r for r in experiment.rows if r["fold"] == fold], experiment.classes)
         folds.append(Line(f"fold {fold}", f"{scores['patients']} patients", scores))
+    called = [*(f"called {name}" for name in result.outcomes.classes), "not analysed"]
+    confusion = [
+        Line(f"is {name}", "", dict(zip(called, counts)))
+        for name, counts in zip(result.outcomes.classes, result.outcomes.confusion().tolist())
+    ]
     tables = (
+        Table("Confusion matrix", called, confusion),
         Table("By class", of_class, classes),
         Table("By segment", of_segment, segments),
         Table("By finding", of_finding, findings),

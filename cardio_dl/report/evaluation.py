@@ -1,17 +1,25 @@
-"""The page that `evaluate.py` writes."""
+"""The page that `evaluate.py` writes, and a file for each table and figure on it."""
 
-from collections.abc import Sequence
+import base64
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 from PIL import Image
 
+from cardio_dl import __version__
 from cardio_dl.evaluation import tables
+from cardio_dl.evaluation.flow import flow_table
 from cardio_dl.evaluation.outcomes import Row
 from cardio_dl.evaluation.results import Comparison, Result
-from cardio_dl.report.figures import COLORS, Curve, chart, image
-from cardio_dl.report.page import render, write_page
+from cardio_dl.evaluation.tables import Analysis, Table
+from cardio_dl.report.exports import Write, latex, markdown, save, save_table, slug
+from cardio_dl.report.figures import COLORS, image
+from cardio_dl.report.methods import methods
+from cardio_dl.report.page import render
 
 # Overlays shown at each end of an experiment's ranking.
 _PICTURES = 4
@@ -19,48 +27,87 @@ _PICTURES = 4
 _UNFOLDED = 3
 
 
-def write_report(
-    path: Path, results: Sequence[Result], comparisons: Sequence[Comparison], notes: Sequence[str]
-) -> None:
-    parts = [render("evaluation_notes.html", notes=notes)]
-    for task, shown in tables.by_task(results, comparisons):
-        binary = len(task) > 1 and len(task[0].outcomes.classes) == 2
-        curves = [(r.experiment.title, r, r.outcomes.classes[0]) for r in task if binary]
-        parts.append(render("evaluation_task.html", tables=shown, roc=_roc(curves[: len(COLORS)])))
-    parts += (_details(result, unfolded=len(results) <= _UNFOLDED) for result in results)
-    simulated = all(result.experiment.simulated for result in results)
-    write_page(path, "Evaluation", parts, simulated)
+@dataclass(frozen=True)
+class Report:
+    write: Write
+    # The content of conf/evaluate.yaml.
+    settings: Mapping[str, Any]
+    comparisons: Sequence[Comparison]
+    # By the experiment's name.
+    analyses: Mapping[str, Sequence[Analysis]]
+
+    def parts(self, results: Sequence[Result], notes: Sequence[str]) -> list[Markup]:
+        """Write the files, and give the page's parts. A task's best experiments get figures."""
+        parts, details = [render("evaluation_notes.html", notes=notes)], []
+        for task, shown in tables.by_task(results, self.comparisons):
+            title, drawn = shown[0].title, task[: len(COLORS)] if self.settings["figures"] else []
+            self._save(title, shown)
+            figures = self._figures(title, _curves(drawn)) if drawn else []
+            parts.append(render("evaluation_task.html", tables=shown, figures=figures))
+            for place, result in enumerate(task):
+                details.append(self._details(result, place < len(drawn), len(results) <= _UNFOLDED))
+        return parts + details
+
+    def _details(self, result: Result, drawn: bool, unfolded: bool) -> Markup:
+        experiment, analyses = result.experiment, self.analyses[result.experiment.name]
+        title, flow = experiment.title, flow_table(experiment)
+        shown = [*(one.table for one in analyses), *tables.detail_tables(result), flow]
+        self._save(title, shown)
+        compared = any(experiment is one for c in self.comparisons for one in (c.first, c.second))
+        facts = {"draws": self.settings["draws"], "version": __version__, "compared": compared}
+        text = methods(self.settings["methods"], result=result, analyses=analyses, **facts)
+        for suffix, escaped in {".md": markdown, ".tex": latex}.items():
+            save(
+                self.write, f"methods/{slug(title)}", suffix, "\n\n".join(map(escaped, text)) + "\n"
+            )
+        return render(
+            "evaluation_details.html",
+            experiment=experiment,
+            extent=tables.extent(result),
+            unfolded=unfolded,
+            tables=shown,
+            figures=self._figures(title, _diagrams(title, flow, analyses)) if drawn else [],
+            methods=text,
+            galleries=_galleries(result),
+            failures=[row for row, bad in zip(experiment.rows, result.outcomes.failed) if bad],
+        )
+
+    def _save(self, section: str, shown: Sequence[Table]) -> None:
+        for table in shown:
+            title = "Scores" if table.title == section else table.title
+            stem = f"tables/{slug(section)}/{slug(title.partition(' (')[0].lower())}"
+            save_table(self.write, stem, table, f"{section}. {title}")
+
+    def _figures(self, section: str, figures: Iterator[tuple[str, Any]]) -> list[tuple[str, str]]:
+        """Each figure's name and its SVG in base64, once its files are written."""
+        from cardio_dl.report import plots
+
+        inline, formats = [], self.settings["figures"]
+        with plots.styled():
+            for name, figure in figures:
+                files = plots.encoded(figure, ["svg", *formats])
+                for one in formats:
+                    save(self.write, f"figures/{slug(section)}/{slug(name)}", f".{one}", files[one])
+                inline.append((name, base64.b64encode(files["svg"]).decode()))
+        return inline
 
 
-def _roc(curves: Sequence[tuple[str, Result, str]]) -> Markup | None:
-    """A curve for each (name, result, class) whose AUC is defined."""
-    drawn = [
-        Curve(f"{name}: AUC {auc.value:.3f}", *result.outcomes.roc(label))
-        for name, result, label in curves
-        if (auc := result.estimates.get(f"auc_{label}"))
-    ]
-    if not drawn:
-        return None
-    diagonal = Curve("", [0, 1], [0, 1], "#98a2b0", dashed=True)
-    axes = "1 \N{MINUS SIGN} specificity", "sensitivity"
-    return chart([*drawn, diagonal], *axes, y_range=(0, 1), size=(400, 340))
+def _curves(results: Sequence[Result]) -> Iterator[tuple[str, Any]]:
+    from cardio_dl.report import plots
+
+    classes = results[0].outcomes.classes
+    for name in classes[:1] if len(classes) == 2 else classes:
+        if defined := [r for r in results if {f"auc_{name}", f"brier_{name}"} <= {*r.estimates}]:
+            yield from plots.curves(defined, name)
 
 
-def _details(result: Result, unfolded: bool) -> Markup:
-    classes = result.outcomes.classes
-    curves = [(name, result, name) for name in (classes[:1] if len(classes) == 2 else classes)]
-    return render(
-        "evaluation_details.html",
-        experiment=result.experiment,
-        extent=tables.extent(result),
-        unfolded=unfolded,
-        classes=classes,
-        confusion=result.outcomes.confusion().tolist(),
-        roc=_roc(curves),
-        tables=tables.detail_tables(result),
-        galleries=_galleries(result),
-        failures=[row for row, bad in zip(result.experiment.rows, result.outcomes.failed) if bad],
-    )
+def _diagrams(title: str, flow: Table, analyses: Sequence[Analysis]) -> Iterator[tuple[str, Any]]:
+    from cardio_dl.report import plots
+
+    yield "flow", plots.flow(flow, title)
+    for analysis in analyses:
+        if analysis.pairs is not None:
+            yield "bland-altman", plots.bland_altman(analysis, title)
 
 
 def _galleries(result: Result) -> dict[str, list[tuple[Markup, str, str]]]:

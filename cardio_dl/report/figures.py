@@ -27,7 +27,6 @@ class Curve:
     x: ArrayLike
     y: ArrayLike
     color: str | None = None
-    dashed: bool = False
 
 
 def data_uri(picture: np.ndarray, quality: int = 85) -> str:

@@ -277,15 +277,15 @@ def test_evaluate_keeps_other_scores_and_supersedes_fewer_folds(tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     for fold in range(2):
         save(Path("runs"), "a", fold)
-        evaluate(["output=out", "draws=100"])
+        evaluate(["output=out", "draws=100", "figures=[]"])
     assert not earlier()
     before = shown()
     save(Path("others"), "b", 0)
-    evaluate(["runs=others", "output=out", "draws=100"])
+    evaluate(["runs=others", "output=out", "draws=100", "figures=[]"])
     assert kept() == before
     *_, moved, last = capsys.readouterr().out.splitlines()
     assert moved.endswith(f"moved to {earlier()[0]}")
-    assert last.endswith("Wrote out/report.html, out/summary.csv")
+    assert "Wrote out/report.html, out/summary.csv, " in last
 
 
 @pytest.fixture(scope="module")
@@ -322,7 +322,14 @@ def test_a_runs_files_name_no_folder_above_the_table(hospital, monkeypatch):
 
 def score(table):
     evaluate(
-        ["model=echo-mi", "data=table", f"data.root=tables/{table}", "output=out", "draws=100"]
+        [
+            "model=echo-mi",
+            "data=table",
+            f"data.root=tables/{table}",
+            "output=out",
+            "draws=100",
+            "figures=[]",
+        ]
     )
 
 
@@ -336,6 +343,9 @@ def test_an_outside_score_moves_whole_and_names_no_folder(hospital, monkeypatch,
     assert b"data:image/jpeg" in before["report.html"] and b"damaged" in before["predictions.csv"]
     assert hospital.name.encode() not in b"".join(before.values())
     if old_record:
+        for name in ("tables", "methods"):
+            shutil.rmtree(OUT / name)
+        before = shown()
         as_version_0_1()
     score("few.csv")
     assert kept() == before
@@ -359,6 +369,6 @@ def test_wandbs_log_holds_no_path_of_the_output(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.delenv("WANDB_DATA_DIR", raising=False)
     save(Path("runs"), "a", 0)
-    evaluate(["output=Zebedee", "draws=100", "logger=wandb", "logger.offline=true"])
+    evaluate(["output=Zebedee", "draws=100", "figures=[]", "logger=wandb", "logger.offline=true"])
     (log,) = Path("Zebedee").rglob("*.wandb")
     assert b"summary.table.json" in log.read_bytes() and b"Zebedee" not in log.read_bytes()

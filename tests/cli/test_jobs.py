@@ -105,7 +105,7 @@ def test_a_failed_job_loses_no_other(warm, launcher, capsys):
     assert len(list(warm.glob(".cache/fitted/segmenter-*/"))) == 1
 
     capsys.readouterr()
-    evaluate([f"runs={warm}", f"output={warm / 'report'}", "draws=100"])
+    evaluate([f"runs={warm}", f"output={warm / 'report'}", "draws=100", "figures=[]"])
     assert "solver=wrong" in capsys.readouterr().out
 
 
@@ -142,7 +142,7 @@ def test_wandb_gets_one_grouped_run_a_job_and_nothing_that_names_a_patient(warm)
         assert not any(bytes(warm) in path.read_bytes() for path in sent)
         assert str(warm) not in json.dumps([run["config"], run["history"], run["name"]])
 
-    evaluate([f"runs={warm}", f"output={warm / 'report'}", "draws=100", *WANDB])
+    evaluate([f"runs={warm}", f"output={warm / 'report'}", "draws=100", "figures=[]", *WANDB])
     (comparison,) = offline_runs(warm / "report")
     assert [row["summary.nrows"] for row in comparison["history"][:1]] == [2]
 

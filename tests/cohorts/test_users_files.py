@@ -67,7 +67,7 @@ def test_a_typed_table_gives_the_clean_tables_run_and_its_text_stays_text(tables
 
     clips = output.parent / "My clips"
     shutil.copy(clips / "0.avi", clips / f"{HOSTILE}.avi")
-    main(["evaluate", f"runs={output}", f"output={output / 'pooled'}", "draws=100"])
+    main(["evaluate", f"runs={output}", f"output={output / 'pooled'}", "draws=100", "figures=[]"])
     model = ["--model", str(settings / "fold0")]
     assert main(["predict", str(clips), *model, "--out", str(output / "predicted")]) == 0
     assert len(read_csv(output / "predicted" / "predictions.csv")) == 11

@@ -49,7 +49,7 @@ def test_a_model_gives_the_answers_that_it_gave(stored, name):
 
 
 def test_runs_are_pooled_to_the_scores_that_they_had(stored, tmp_path):
-    evaluate([f"runs={stored / 'runs'}", f"output={tmp_path}"])
+    evaluate([f"runs={stored / 'runs'}", f"output={tmp_path}", "figures=[]"])
     (now,), (before,) = (read_csv(folder / "summary.csv") for folder in (tmp_path, stored))
     assert {name: now[name] for name in before} == before
     assert "data:image/jpeg" in (tmp_path / "report.html").read_text("utf-8")

@@ -50,7 +50,7 @@ def phantom(output):
 
 def test_the_jet_model_is_accurate_on_unseen_patients(jet_model, tmp_path):
     unseen = ["data=doppler_phantom", "data.seed=1", "data.patients=24", "data.clips=1"]
-    evaluate.main([f"model={jet_model}", *unseen, f"output={tmp_path}"])
+    evaluate.main([f"model={jet_model}", *unseen, f"output={tmp_path}", "figures=[]"])
     metrics = read_json(tmp_path / "metrics.json")
     assert metrics["patients"] == 24
     assert metrics["accuracy"] >= 0.95

@@ -102,7 +102,7 @@ def test_a_trained_ensemble_scores_an_outside_cohort(tmp_path):
     assert weights == pytest.approx(ious / ious.sum())
 
     outside = ["data=phantom", "data.patients=4", "data.seed=1", f"output={tmp_path}/outside"]
-    evaluate.main([f"model={model}", *outside])
+    evaluate.main([f"model={model}", *outside, "figures=[]"])
     metrics = read_json(tmp_path / "outside/metrics.json")
     assert (metrics["patients"], metrics["failed"]) == (4, 0)
     assert metrics["iou"] > 0.6

@@ -26,7 +26,7 @@ def evaluate(runs, tmp_path, capsys):
 
     def evaluate(*arguments):
         output = tmp_path / "results, (1)"
-        main([*(arguments or [f"runs={runs}"]), f"output={output}"])
+        main([*(arguments or [f"runs={runs}"]), f"output={output}", "figures=[]"])
         page = (output / "report.html").read_text(encoding="utf-8")
         return capsys.readouterr().out, read_csv(output / "summary.csv"), page
 
@@ -141,6 +141,8 @@ def test_whole_experiments_on_different_splits_stand_side_by_side(runs, evaluate
         (["model=x", "runs=y"], "not both"),
         (["data=phantom"], "goes with model="),
         (["draws=0"], "draws=0 must be"),
+        (["sensitivity=90"], "must be a fraction"),
+        (["measured=ef"], "goes with reference="),
     ],
 )
 def test_wrong_commands(evaluate, tmp_path, monkeypatch, arguments, message):
@@ -149,13 +151,13 @@ def test_wrong_commands(evaluate, tmp_path, monkeypatch, arguments, message):
         evaluate(*arguments)
 
 
-def test_pooling_imports_nothing_heavy(runs, tmp_path):
+def test_pooling_without_figures_imports_nothing_heavy(runs, tmp_path):
     save(runs, "a", 0)
     code = (
         "import sys; from cardio_dl.cli.evaluate import main; main(sys.argv[1:]); "
         "print({'torch', 'sklearn', 'matplotlib', 'pandas'} & set(sys.modules))"
     )
-    command = [sys.executable, "-c", code, f"runs={runs}", f"output={tmp_path}"]
+    command = [sys.executable, "-c", code, f"runs={runs}", f"output={tmp_path}", "figures=[]"]
     assert subprocess.check_output(command, text=True).endswith("set()\n")
 
 
@@ -166,6 +168,13 @@ def test_a_trained_model_on_its_own_and_on_outside_patients(runs, evaluate, tmp_
     [folder] = runs.glob("seg_fast/*/fold0")
     _, [summary], _ = evaluate()
     assert float(summary["iou"]) == pytest.approx(read_json(folder / "metrics.json")["iou"])
+    [methods] = (path.read_text() for path in evaluate.output.glob("methods/*.md"))
+    assert "simulated data from a phantom of the left ventricle (12 files of 6 patients)" in methods
+    assert "(FastUNet) was trained with PyTorch [1] for up to 1 epochs" in methods
+    assert "1 of the folds were tested" in methods
+    [flow] = map(read_csv, evaluate.output.glob("tables/*/flow-of-patients.csv"))
+    sizes = [(row["files"], row["patients"]) for row in flow]
+    assert sizes[:3] == [("12", "6"), ("8", "4"), ("4", "2")]
 
     model = [f"model={folder / 'model'}", "data=phantom", *small]
     with pytest.raises(SystemExit, match="trained on 4 of these patients"):
