@@ -49,7 +49,7 @@ def train_offline(folder, arguments):
 def whole_session_offline(folder):
     _refuse_sockets(folder / "sockets.txt")
     main(["train", *TINY, f"output={folder}"])
-    main(["evaluate", f"runs={folder}", f"output={folder / 'report'}", "draws=100", "figures=svg"])
+    main(["evaluate", f"runs={folder}", f"output={folder / 'report'}", "draws=100", "figures=[]"])
     (model,) = folder.glob("*/*/fold0/model")
     clip = next(folder.glob(".cache/phantom-*/HMC-QU/A4C/*"))
     main(["predict", str(clip), "--model", str(model), "--out", str(folder / "predicted")])

@@ -122,8 +122,8 @@ def _options(settings: dict[str, Any], bootstrap: Bootstrap) -> list[Option]:
             raise InputError(f"sensitivity={wanted} must be a fraction, such as 0.9.")
         options.append(partial(operating_point, wanted=wanted))
     if reference:
-        names = {"reference": column_name(reference), "measured": measured}
-        options.append(partial(agreement, table=table, **names))
+        name = column_name(reference)
+        options.append(partial(agreement, reference=name, measured=measured, table=table))
     return [partial(option, bootstrap=bootstrap) for option in options]
 
 

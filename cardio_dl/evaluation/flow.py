@@ -36,15 +36,16 @@ def flow_table(experiment: Experiment) -> Table:
         ]
     read = [row for row in rows if row.get("status") != "error"]
     analysed = [row for row in read if row.get("status") != "rejected"]
-    stages.append(("Read", size(read), "Unreadable (scored wrong)"))
+    readable = "Read" if len(analysed) < len(read) else "Analysed"
+    stages.append((readable, size(read), "Unreadable (scored wrong)"))
     stages.append(("Analysed", size(analysed), "Rejected (scored wrong)"))
 
     lines = [line(*stages[0][:2])]
     for (_, before, _), (name, counts, reason) in pairwise(stages):
         if (before - counts).any():
             lines += [line(reason, before - counts, LEFT), line(name, counts)]
-        elif name == "Analysed":
-            lines.append(line(name, counts))
+    if lines[-1].name != "Analysed":
+        lines.append(line("Analysed", size(analysed)))
     for name in experiment.classes if any(row.get("label") for row in rows) else ():
         called = [row for row in analysed if row.get("label") == name]
         lines.append(line(f"Called {name}", size(called), VERDICT))

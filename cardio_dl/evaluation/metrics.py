@@ -86,24 +86,6 @@ def _auc(
     return _ratio(wins, (actual @ weights) * below[-1])
 
 
-def _of_probabilities(
-    actual: np.ndarray, known: np.ndarray, score: np.ndarray, weights: np.ndarray
-) -> Scores:
-    """The mean precision at the `actual` samples' scores, and Brier's mean squared error."""
-
-    def at_least(among: np.ndarray) -> np.ndarray:
-        order = np.flatnonzero(among)[np.argsort(-score[among])]
-        last = np.searchsorted(-score[order], -score[actual], "right") - 1
-        return weights[order].cumsum(0)[last]
-
-    precisions = weights[actual] * at_least(actual) / np.maximum(at_least(known), 1)
-    analysed = known & (score >= 0) & (score <= 1)
-    return {
-        "average_precision": _ratio(precisions.sum(0), actual @ weights),
-        "brier": _ratio(analysed * (score - actual) ** 2 @ weights, analysed @ weights),
-    }
-
-
 def _against_rest(
     actual: np.ndarray,
     other: np.ndarray,
@@ -142,8 +124,10 @@ def _detection(outcomes: Outcomes, weights: np.ndarray) -> Scores:
     for k, (name, one) in enumerate(each.items()):
         result[f"recall_{name}"] = one["sensitivity"]
         result |= {f"{score}_{name}": one[score] for score in ("precision", "f1", "auc")}
-        more = _of_probabilities(truth == k, known, outcomes.scores[:, k], weights)
-        result |= {f"{score}_{name}": value for score, value in more.items()}
+        own = outcomes.scores[:, k]
+        analysed = known & (own >= 0) & (own <= 1)
+        errors = (analysed * (own - (truth == k)) ** 2).astype(weights.dtype)
+        result[f"brier_{name}"] = _ratio(errors @ weights, analysed @ weights)
     majority = np.bincount(truth[known], minlength=1).argmax()
     result["baseline_accuracy"] = _ratio((truth == majority) @ weights, known @ weights)
     return result

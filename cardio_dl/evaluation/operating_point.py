@@ -22,7 +22,7 @@ def operating_point(result: Result, wanted: float, bootstrap: Bootstrap) -> Anal
         raise InputError("sensitivity= needs verdicts, and a segmenter gives none. Leave it out.")
     positive, pooled, lines = experiment.classes[0], [], []
 
-    def line(name: str, note: str, rows: list[Row], **values: float) -> Line:
+    def line(name: str, note: str, rows: Sequence[Row], **values: float) -> Line:
         binary = replace(experiment, rows=tuple(rows), classes=("yes", "no"))
         found = Result.of(binary, bootstrap).estimates
         names = {"precision_yes": "PPV", "precision_no": "NPV"}

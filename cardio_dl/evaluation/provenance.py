@@ -15,11 +15,17 @@ def provenance(
         name: (sum(len(s.recordings) for s in cohort), len({s.patient for s in cohort}))
         for name, cohort in {"cohort": whole, "test": test, "eligible": eligible}.items()
     }
-    parts = []
+    parts: list[dict[str, Any]] = []
     for part in fitted.parts():
         own, learned = vars(part), training and len(part.learns_from(training))
-        head = own["head"] if own.get("heads") else None
-        network = own.get("training") if learned and own.get("graphs") else None
-        parts.append({"kind": part.kind, "head": head, "network": network})
+        parts.append(entry := dict[str, Any](kind=part.kind))
+        if own.get("heads") and (head := own.get("head")):
+            entry |= {"head": head["estimator"], "tuned": bool(head.get("grid"))}
+        if learned and own.get("graphs") and (groups := own.get("training")):
+            entry |= {name: groups[name] for name in ("model", "optimizer", "loss")}
+            entry |= {
+                "epochs": groups["trainer"]["max_epochs"],
+                "adapted": bool(groups["init_from"]),
+            }
     views = max((len(sample.recordings) for sample in eligible), default=1)
     return {"credit": whole.credit, "sizes": sizes, "files_per_sample": views, "parts": parts}

@@ -23,9 +23,11 @@ def subgroups(result: Result, name: str, table: Path | None, bootstrap: Bootstra
     method = f"Scores were also computed by {name}"
     if len(known) > _GRADES and len(known) == len(numbers):
         middle = median_low(known[cell] for cell in groups if cell)
+        # If most samples have the top value, the split lies just below it.
+        middle = min(middle, known[order[-2]])
         order = [f"up to {middle:g}", f"over {middle:g}"]
         groups = [cell and order[known[cell] > middle] for cell in groups]
-        method += f", split at its median of {middle:g}"
+        method += f", split at {middle:g}"
     if len(order) > _MOST_GROUPS:
         odd = next(cell for cell in order if cell not in known)
         raise InputError(

@@ -189,7 +189,7 @@ def _of_part(result: Result, scores: Sequence[str], part: str) -> dict[str, Esti
 def detail_tables(result: Result) -> list[Table]:
     """One experiment's scores by class, by segment and by fold, where it has them."""
     experiment = result.experiment
-    of_class = ("precision", "recall", "f1", "auc", "average_precision", "brier")
+    of_class = ("precision", "recall", "f1", "auc", "brier")
     classes = [Line(c, "", _of_part(result, of_class, c)) for c in result.outcomes.classes]
 
     of_segment = ("segment_auc", "segment_sensitivity", "segment_specificity", "iou", "dice")

@@ -4,14 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from io import BytesIO
 from textwrap import fill
+from typing import Any, cast
 
 import numpy as np
-from matplotlib import cycler, style
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from sklearn.calibration import calibration_curve
-from sklearn.metrics import precision_recall_curve
+from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from cardio_dl.evaluation.flow import LEFT, VERDICT
 from cardio_dl.evaluation.metrics import net_benefit
@@ -35,7 +37,7 @@ _STYLE = {
     "svg.hashsalt": "cardio-dl",
 }
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-_GUIDE = {"color": "0.55", "linewidth": 0.8, "linestyle": "-", "zorder": 1}
+_GUIDE: dict[str, Any] = {"color": "0.55", "linewidth": 0.8, "linestyle": "-", "zorder": 1}
 _UNIT = (-0.02, 1.02)
 
 
@@ -52,7 +54,7 @@ def encoded(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
     return {suffix: file.getvalue() for suffix, file in files.items()}
 
 
-def _axes(title: str, **settings: object) -> Axes:
+def _axes(title: str, **settings: Any) -> Axes:
     return Figure((3.5, 3.5)).add_axes((0.15, 0.12, 0.8, 0.8), title=fill(title, 48), **settings)
 
 
@@ -70,11 +72,11 @@ def curves(results: Sequence[Result], name: str) -> Iterator[tuple[str, Figure]]
     for result in results:
         actual, score = result.outcomes.against_rest(name)
         title, analysed = result.experiment.title, (score >= 0) & (score <= 1)
-        auc, ap = (result.estimates[f"{key}_{name}"] for key in ("auc", "average_precision"))
+        auc, ap = result.estimates[f"auc_{name}"], average_precision_score(actual, score)
         label = "{}: {} {:.2f}\xa0({:.2f}\N{EN DASH}{:.2f})".format
         roc.plot(*result.outcomes.roc(name), label=label(title, "AUC", *auc))
         ppv, recall, _ = precision_recall_curve(actual, score)
-        precision.step(recall, ppv, where="post", label=label(title, "AP", *ap))
+        precision.step(recall, ppv, where="post", label=f"{title}: AP {ap:.2f}")
         bins = int(np.clip(analysed.sum() // 20, 3, 10))
         observed, predicted = calibration_curve(
             actual[analysed], score[analysed], n_bins=bins, strategy="quantile"
@@ -88,7 +90,7 @@ def curves(results: Sequence[Result], name: str) -> Iterator[tuple[str, Figure]]
         precision.axhline(share, label=f"Chance, {known}", **_GUIDE)
         everyone = share - (1 - share) * thresholds / (1 - thresholds)
         decision.plot(thresholds, everyone, label=f"Treat all, {known}", **_GUIDE)
-    decision.axhline(0, label="Treat none", **_GUIDE | {"color": "black"})
+    decision.axhline(0, label="Treat none", color="black", linewidth=0.8)
     decision.set_ylim(-0.15 * max(shares), 1.1 * max(shares))
     panels = {"roc": roc, "precision-recall": precision, "calibration": calibration}
     for kind, axes in (panels | {"decision": decision}).items():
@@ -97,7 +99,7 @@ def curves(results: Sequence[Result], name: str) -> Iterator[tuple[str, Figure]]
         axes.legend(named, labels, loc="upper left", bbox_to_anchor=(-0.15, -0.14), frameon=False)
         if axes in (roc, calibration):
             axes.plot([0, 1], [0, 1], **_GUIDE)
-        yield f"{kind}-{name}", axes.figure
+        yield f"{kind}-{name}", cast(Figure, axes.figure)
 
 
 def bland_altman(analysis: Analysis, title: str) -> Figure:
@@ -111,7 +113,7 @@ def bland_altman(analysis: Analysis, title: str) -> Figure:
         axes.axhline(value, color="black", linewidth=0.8, linestyle="-" if key == "bias" else "--")
         text = f"{name}\n{number(value, 1)}"
         axes.text(1.02, value, text, va="center", transform=axes.get_yaxis_transform())
-    return axes.figure
+    return cast(Figure, axes.figure)
 
 
 def flow(table: Table, title: str) -> Figure:
@@ -140,4 +142,4 @@ def flow(table: Table, title: str) -> Figure:
             end = (0, 0.5) if note else (0.5, 1)
             axes.annotate("", end, xycoords=box, arrowprops=arrow, **{"textcoords": "data"} | start)
         above = above if note else box
-    return axes.figure
+    return cast(Figure, axes.figure)

@@ -171,7 +171,7 @@ def test_a_trained_model_on_its_own_and_on_outside_patients(runs, evaluate, tmp_
     [methods] = (path.read_text() for path in evaluate.output.glob("methods/*.md"))
     assert "simulated data from a phantom of the left ventricle (12 files of 6 patients)" in methods
     assert "(FastUNet) was trained with PyTorch [1] for up to 1 epochs" in methods
-    assert "1 of the folds were tested" in methods
+    assert "5 cross-validation folds, stratified by label; the results cover 1 of them" in methods
     [flow] = map(read_csv, evaluate.output.glob("tables/*/flow-of-patients.csv"))
     sizes = [(row["files"], row["patients"]) for row in flow]
     assert sizes[:3] == [("12", "6"), ("8", "4"), ("4", "2")]

@@ -103,7 +103,8 @@ def test_the_curves_hold_the_right_points_and_a_failure_counts_as_wrong():
     np.testing.assert_allclose(lines["calibration-mi"][0], [[0.3, 0.5], [0.6, 0], [0.9, 1]])
     scores = summarise(rows, MI)
     assert scores["brier_mi"] == pytest.approx((0.01 + 0.01 + 0.49 + 0.36 + 0.09) / 5)
-    assert scores["average_precision_mi"] == pytest.approx((1 + 1 + 3 / 5 + 4 / 6) / 4)
+    legend = figures["precision-recall-mi"].axes[0].get_legend()
+    assert legend.get_texts()[0].get_text() == f"a: AP {(1 + 1 + 3 / 5 + 4 / 6) / 4:.2f}"
 
 
 def test_the_threshold_is_the_highest_that_reaches_the_sensitivity(tmp_path):
@@ -179,11 +180,12 @@ def with_table(tmp_path, rows, cells):
     [
         ("F,f ,F,F,M,M,M,n/a", {"F": 0.5, "M": 1, "not stated": 1}),
         ("10,10,10,10,2,2,2,2.0", {"2": 1, "10": 0.5}),
+        ("1,2,3,4,5,6,7,7,7,7,7,7,7,7", {"up to 6": 4 / 6, "over 6": 1}),
         ("9,20,30,40,50,60,70,100", {"up to 40": 0.5, "over 40": 1}),
     ],
 )
 def test_scores_by_a_column(tmp_path, cells, expected):
-    rows = [row(f"{n}.avi", "mi", 0.2 if n < 2 else 0.8) for n in range(8)]
+    rows = [row(f"{n}.avi", "mi", 0.2 if n < 2 else 0.8) for n in range(cells.count(",") + 1)]
     found = with_table(tmp_path, rows, cells.split(","))
     table = subgroups(found, "x", None, FEW).table
     assert list(values(table, "sensitivity").items()) == list(expected.items())

@@ -44,7 +44,6 @@ def test_two_classes_match_scikit_learn(seed):
         "f2": sk.fbeta_score(truth, predicted, beta=2),
         "macro_f1": sk.f1_score(truth, predicted, average="macro"),
         "auc": sk.roc_auc_score(truth, column(rows, "p_mi")),
-        "average_precision_mi": sk.average_precision_score(truth, column(rows, "p_mi")),
         "brier_mi": sk.brier_score_loss(truth, column(rows, "p_mi")),
         "baseline_accuracy": 2 / 3,
     }
