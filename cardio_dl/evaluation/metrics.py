@@ -56,6 +56,13 @@ def kappa(first: Sequence[str], second: Sequence[str]) -> float:
     return (count * agreed - expected) / (count**2 - expected) if expected < count**2 else np.nan
 
 
+def net_benefit(actual: np.ndarray, score: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """(TP - FP t / (1 - t)) / n of treating those whose score reaches each threshold t."""
+    treated = score >= thresholds[:, None]
+    true, false = (treated & actual).mean(1), (treated & ~actual).mean(1)
+    return true - false * thresholds / (1 - thresholds)
+
+
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return part / np.where(whole > 0, whole, np.nan)
 
@@ -114,9 +121,13 @@ def _detection(outcomes: Outcomes, weights: np.ndarray) -> Scores:
     else:
         result["auc"] = _mean(one["auc"] for one in each.values())
     result["macro_f1"] = _mean(one["f1"] for one in each.values())
-    for name, one in each.items():
+    for k, (name, one) in enumerate(each.items()):
         result[f"recall_{name}"] = one["sensitivity"]
         result |= {f"{score}_{name}": one[score] for score in ("precision", "f1", "auc")}
+        own = outcomes.scores[:, k]
+        analysed = known & (own >= 0) & (own <= 1)
+        errors = (analysed * (own - (truth == k)) ** 2).astype(weights.dtype)
+        result[f"brier_{name}"] = _ratio(errors @ weights, analysed @ weights)
     majority = np.bincount(truth[known], minlength=1).argmax()
     result["baseline_accuracy"] = _ratio((truth == majority) @ weights, known @ weights)
     return result
