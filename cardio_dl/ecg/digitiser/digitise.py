@@ -26,7 +26,7 @@ _FIRST_PX = 1850
 _COARSE = PX_PER_MM / 4
 # Pixels beside a junction, where two leads' lines merge.
 _MERGED = 2
-# Limb leads that add up this well are in step. Otherwise these slopes of the rows' starts are tried.
+# Limb leads that add up this well are in step. Otherwise these skews of the rows are tried.
 _IN_STEP, _SKEWS = 0.07, np.arange(-16, 17) / 500
 _ROW_COLOURS = ((0, 114, 178), (213, 94, 0), (0, 158, 115), (170, 60, 160))
 

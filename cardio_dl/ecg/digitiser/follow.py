@@ -13,7 +13,7 @@ _REACH_MM, _CANDIDATES = 60, 4
 _PULL, _EMPTY, _BREAK = 0.015, 3.0, 25.0
 # It gains this for each pixel of ink that it explains, so that no spike is cut short.
 _COVER = 0.1
-# A stroke is a row's if it is this likely to be, or less so within this share of the way to the next.
+# A stroke is a row's if it is this likely, or less so within this share of the way to the next.
 _OWN, _NEARBY, _ROOM = 0.25, 0.03, 0.5
 # The least of the network's answers, out of 255, that counts as ink.
 _INK = 70
