@@ -1,26 +1,30 @@
 """From the files, folders and tables that a user names to samples."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from cardio_dl.cohorts.cohort import Cohort, Sample
+from cardio_dl.cohorts.cohort import Sample
 from cardio_dl.cohorts.segments import View
-from cardio_dl.cohorts.views import studies
 from cardio_dl.core.folders import list_files
 from cardio_dl.core.model_folder import Model
 from cardio_dl.core.storage import digest
-from cardio_dl.errors import InputError
-from cardio_dl.io.clips import file_format, is_recording, read_clip
+from cardio_dl.errors import InputError, check_choice, suggestion
+from cardio_dl.io.clips import file_format, header_of, is_recording, read_clip
+from cardio_dl.io.exports import split_cines
 from cardio_dl.io.sheets import is_document, page_count
 from cardio_dl.io.tables import TABLE_SUFFIXES
 from cardio_dl.io.waveforms import is_waveform
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 _MOST_PAGES = 1000
+# Columns of the results that only some runs have.
+_OURS = ("page", "patient", "view", "simulated", "agreement", "ejection_fraction")
 
 
 def as_paths(paths: Paths) -> list[Path]:
@@ -29,21 +33,26 @@ def as_paths(paths: Paths) -> list[Path]:
     return [Path(os.path.expanduser(path)) for path in listed]  # noqa: PTH111
 
 
-def gather(paths: list[Path], view: str | None = None, paired: bool = False) -> list[Sample]:
-    """A sample for each file, in the order given. `view` is for those that state none.
+def gather(
+    paths: list[Path],
+    view: str | None = None,
+    by: str | None = None,
+    tags: str | Sequence[str] = (),
+) -> list[Sample]:
+    """A sample for each recording, in the order given. `view` is for those that state none.
 
-    With `paired`, a table's A4C and A2C rows of one patient become one sample.
+    Its `extras` hold its `study` or "", and its DICOM `header` with the `tags` that are named.
     """
+    if by is not None:
+        check_choice("--by", by, ("study", "folder", "file"))
+    keywords = _keywords(tags)
+    tables = [p for p in paths if p.suffix.lower() in TABLE_SUFFIXES and not is_waveform(p)]
     samples: list[Sample] = []
     for path in paths:
         if path.is_dir():
             samples += (Sample.of(file, view) for file in _inputs_in(path))
-        elif path.suffix.lower() in TABLE_SUFFIXES and not is_waveform(path):
-            from cardio_dl.cohorts.table import load_inputs
-
-            cohort = load_inputs(path)
-            rows = tuple(replace(sample, view=sample.view or view) for sample in cohort)
-            samples += _pairs(replace(cohort, samples=rows)) if paired else rows
+        elif path in tables:
+            samples += _listed(path, view, f"{path}: " * (len(tables) > 1))
         else:
             samples.append(Sample.of(path, view))
     if not samples:
@@ -52,17 +61,70 @@ def gather(paths: list[Path], view: str | None = None, paired: bool = False) -> 
             f"There is no video, DICOM, NIfTI, image, PDF or WFDB file in {where}. "
             "Name a file, another folder or a cohort table."
         )
-    return samples
+    headers = {sample.path: header_of(sample.path, keywords) for sample in samples}
+    cines = {file: cine for cine in split_cines(headers.items()) for file in cine.files}
+    result = []
+    for sample in samples:
+        if (path := cines.get(sample.path, sample.path)) == sample.path:
+            header = headers[path]
+            names = {"study": header.study, "folder": str(path.parent), "file": ""}
+            study = names[by] if by else sample.extras.get("listed_as", header.study)
+            known = {"header": header, "study": study}
+            result.append(replace(sample, path=path, extras={**sample.extras, **known}))
+    return result
+
+
+def _listed(table: Path, view: str | None, prefix: str) -> Iterator[Sample]:
+    """Two tables can give one id to two patients, so a `prefix` keeps their studies apart."""
+    from cardio_dl.cohorts.table import load_inputs
+
+    for sample in load_inputs(table):
+        named = {"listed_as": prefix + sample.patient} if sample.patient != sample.id else {}
+        yield replace(sample, view=sample.view or view, extras={**sample.extras, **named})
+
+
+def _keywords(tags: str | Sequence[str]) -> list[str]:
+    keywords = tags.replace(",", " ").split() if isinstance(tags, str) else [*tags]
+    for name in keywords:
+        from pydicom.datadict import keyword_dict
+
+        if name not in keyword_dict:
+            raise InputError(
+                f"--tags takes DICOM keywords, such as PatientID, and {name} is none."
+                + suggestion(name, keyword_dict)
+            )
+    return keywords
+
+
+def columns(samples: Sequence[Sample], taken: Collection[str]) -> dict[str, str]:
+    """The samples' patient, DICOM tags and other columns of their table, with each value once.
+
+    A table's column whose name is `taken`, or is one of ours, gets `table_` in front.
+    """
+    values: dict[str, dict[str, None]] = defaultdict(dict)
+    for part in (part for sample in samples for part in sample.recordings):
+        own = {"patient": part.patient} if part.patient != part.id else {}
+        for name, text in part.extras.get("columns", {}).items():
+            own["table_" * (name in taken or name in _OURS) + name] = text
+        for name, text in (own | part.extras["header"].tags).items():
+            values[name][text] = None
+    return {name: "; ".join(filter(None, texts)) for name, texts in values.items()}
 
 
 def _inputs_in(folder: Path) -> list[Path]:
-    """A WFDB record goes by its header. Our own traces count only where there is nothing else."""
+    """A WFDB record goes by its header. Our own results count only where there is nothing else."""
     files = list_files(folder)
     signals = {
         file for file in files if file.suffix.lower() in (".hea", ".csv") and is_waveform(file)
     }
     found = [file for file in files if file in signals or is_recording(file)]
-    return [file for file in found if not file.name.endswith(".traces.csv")] or found
+    return [file for file in found if not _is_result(file)] or found
+
+
+def _is_result(file: Path) -> bool:
+    named = re.search(r"\.(mask|image)(\.nii\.gz|/\d+\.png)$", file.as_posix())
+    ours = named and any((p / ".cardio-dl-segmentations.json").exists() for p in file.parents)
+    return bool(ours) or file.name.endswith(".traces.csv")
 
 
 def paged(samples: list[Sample], stated: dict[str, int]) -> list[Sample]:
@@ -96,14 +158,6 @@ def questions(model: Model, samples: list[Sample]) -> list[str]:
 def is_apical(sample: Sample) -> bool:
     """False if a table gives a view that no echo model reads, such as PLAX."""
     return sample.view in (None, *View)
-
-
-def _pairs(cohort: Cohort) -> list[Sample]:
-    """Each study where its A4C row stood. A row without a partner stays, to be rejected."""
-    found = studies(cohort.where(is_apical), "both").samples
-    starting = {study.parts[0].id: study for study in found}
-    joined = {study.parts[1].id for study in found}
-    return [starting.get(sample.id, sample) for sample in cohort if sample.id not in joined]
 
 
 def wrong_model(path: Path, modality: str) -> str | None:

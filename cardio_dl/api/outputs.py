@@ -6,6 +6,7 @@ files leave for `earlier/`, so that the files of two runs never stand together, 
 
 import itertools
 import os
+import shutil
 import tempfile
 import time
 from collections import Counter
@@ -14,6 +15,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from cardio_dl.api.journal import Journal
 from cardio_dl.core.storage import DRAFT, digest, file_digest, locked, read_json, write_json
 from cardio_dl.errors import InputError
 from cardio_dl.io.tables import read_csv, write_csv
@@ -29,6 +31,8 @@ _LONGEST_STEM = 220
 class Rows(list[dict[str, Any]]):
     """A row for each input, with the `files` written and the folder that `earlier` ones went to."""
 
+    # From `predict`: the rows of studies.csv.
+    studies: Sequence[dict[str, Any]] = ()
     files: Sequence[Path] = ()
     earlier: Path | None = None
 
@@ -38,6 +42,7 @@ class OutputFolder:
 
     def __init__(self, folder: Path, scratch: Path, last: str, inputs: Collection[Path]) -> None:
         self.folder, self.scratch = folder, scratch
+        self.journal = Journal(folder / ".cardio-dl-unfinished")
         self.files: list[Path] = []
         self.earlier: Path | None = None
         self._inputs = set(map(os.path.realpath, inputs))
@@ -69,21 +74,29 @@ class OutputFolder:
                     "written by this command. Move it, or choose another output folder."
                 )
 
-    def write(
-        self, stem: str, suffix: str, write: Callable[[Path], object], source: Path | None = None
-    ) -> Path:
+    def write(self, stem: str, suffix: str, write: Callable[[Path], object]) -> Path:
         """Have `write(draft)` make a file, and give its path to be: `a (2).npz` if `a` is taken."""
-        stem = os.fsencode(stem)[:_LONGEST_STEM].decode(errors="ignore")
-        name = next(
-            name
-            for name in _numbered(stem, suffix)
-            if name in self._required or (name not in self._drafts and self._is_free(name))
-        )
-        self._drafts[name] = self.scratch / f"{len(self._drafts)}.partial"
-        write(self._drafts[name])
-        if source:
-            self._sources[name] = digest(os.path.realpath(source))
+        write(self._draft(name := self._free_stem(stem, [suffix]) + suffix))
         return self.folder / name
+
+    def copy(self, stem: str, parts: Mapping[str, Path], source: Path | None = None) -> Path:
+        """As `write`, for files that share a stem, by their suffixes. Gives the first's path."""
+        stem = self._free_stem(stem, parts)
+        for suffix, file in parts.items():
+            shutil.copyfile(file, self._draft(stem + suffix))
+            if source:
+                self._sources[stem + suffix] = digest(os.path.realpath(source))
+        return self.folder / (stem + next(iter(parts)))
+
+    def _free_stem(self, stem: str, suffixes: Collection[str]) -> str:
+        def is_free(name: str) -> bool:
+            return name in self._required or (name not in self._drafts and self._is_free(name))
+
+        stems = _numbered(os.fsencode(stem)[:_LONGEST_STEM].decode(errors="ignore"))
+        return next(stem for stem in stems if all(is_free(stem + end) for end in suffixes))
+
+    def _draft(self, name: str) -> Path:
+        return self._drafts.setdefault(name, self.scratch / f"{len(self._drafts)}.partial")
 
     def answered(self, question: object, row: Mapping[str, Any], *details: object) -> None:
         """Note what became of one input. `question` identifies it and the model.
@@ -133,7 +146,7 @@ class OutputFolder:
         _prune(self.folder, [self.folder / name for name in names])
         if relink:
             # Its `output` column would otherwise name the new run's masks.
-            rows, moved = read_csv(place / SEGMENTATIONS), set(names)
+            rows, moved = read_csv(place / SEGMENTATIONS), {Path(name).parts[0] for name in names}
             for row in rows:
                 if (name := Path(row["output"]).name) in moved:
                     row["output"] = str(place / name)
@@ -166,6 +179,7 @@ def results_in(folder: Path, last: str, inputs: Collection[Path] = ()) -> Iterat
             ) from error
         yield (results := OutputFolder(folder, Path(scratch), last, inputs))
         results.publish()
+        results.journal.clear()
 
 
 def account(results: OutputFolder | Rows, summary: str) -> Iterator[str]:
@@ -186,9 +200,9 @@ def result_names(files: Sequence[Path]) -> list[str]:
     return [f"{f.parent.name}_{f.name}" if counts[f.name.casefold()] > 1 else f.name for f in files]
 
 
-def _numbered(stem: str, suffix: str = "") -> Iterator[str]:
-    yield f"{stem}{suffix}"
-    yield from (f"{stem} ({number}){suffix}" for number in itertools.count(2))
+def _numbered(stem: str) -> Iterator[str]:
+    yield stem
+    yield from (f"{stem} ({number})" for number in itertools.count(2))
 
 
 def _move(source: Path, target: Path) -> Path:

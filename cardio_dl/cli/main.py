@@ -33,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"cardio-dl {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, summary, models in [
-        ("predict", "write predictions.csv and report.html for clips or ECGs", ", ecg-mi"),
+        ("predict", "write tables of verdicts and a report for clips or ECGs", ", ecg-mi"),
         ("segment", "outline the left heart in every frame, as <input's name>.npz", ""),
     ]:
         command = commands.add_parser(
@@ -48,6 +48,8 @@ def _parser() -> argparse.ArgumentParser:
         add("--model", default="echo-mi", help=f"echo-mi (default){models}, or a model's folder")
         if name == "predict":
             add("--view", metavar="a4c|a2c", help="what the files show (default: as recognised)")
+            add("--by", metavar="study|folder|file", help="which files get one verdict together")
+            add("--tags", default="", metavar="KEYWORDS", help="DICOM tags to copy into the tables")
             add("--traces", action="store_true", help="also write each ECG's signals as CSV")
             add(
                 "--speed",
@@ -56,6 +58,8 @@ def _parser() -> argparse.ArgumentParser:
                 help="an ECG's paper speed (default: as read)",
             )
             add("--gain", type=float, metavar="MM/MV", help="an ECG's gain (default: its pulse's)")
+        else:
+            add("--format", default="npz", help="npz (default), or nifti or png for a viewer")
         add("--jobs", type=int, metavar="N", help="files at a time (default: one for each core)")
     summary = "teach an ECG model a new class from a few sheets, without training"
     add = commands.add_parser("add-class", help=summary, description=summary).add_argument
@@ -90,6 +94,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"cardio-dl: {explained(error) or error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
+        print("Interrupted. The same command resumes.", file=sys.stderr)
         return 130
 
 
@@ -111,22 +116,27 @@ def _run(command: str, options: dict[str, Any]) -> int:
 def _summarise(rows: Rows) -> None:
     from cardio_dl.api.outputs import account
 
+    # Most files of a study are rejected as a matter of course, so the study speaks for them.
+    shown = rows.studies if 0 < len(rows.studies) < len(rows) else rows
     for row in rows:
-        name = row["file"] + (f", page {row['page']}" if "page" in row else "")
         if row["status"] == "error":
             named = row["file"] in row["reason"]
             _say(f"error: {'' if named else row['file'] + ': '}{row['reason']}", error=True)
-        elif row["status"] == "rejected":
+    for row in shown:
+        name = row.get("file") or f"{row['study']} (in {row['folder']})"
+        name += f", page {row['page']}" if "page" in row else ""
+        if row["status"] == "rejected":
             _say(f"{name}: rejected. {row['reason']}")
-        elif len(rows) <= _MOST_LISTED:
+        elif row["status"] == "ok" and len(shown) <= _MOST_LISTED:
             label = row.get("label")
             found = f"{label} (probability {row[f'p_{label}']:.2f})" if label else row["output"]
             _say(f"{name}: {found}")
-    statuses = [row["status"] for row in rows]
+    statuses = [row["status"] for row in shown]
     counts = [f"{statuses.count(s)} {s}" for s in ("ok", "rejected", "error") if s in statuses]
+    opening = "" if shown is rows else f"Studies, from {len(rows)} inputs: "
     simulated = any(row.get("simulated") for row in rows)
     origin = " (the model learned from simulated data)" if simulated else ""
-    for line in account(rows, f"{', '.join(counts)}{origin}."):
+    for line in account(rows, f"{opening}{', '.join(counts)}{origin}."):
         _say(line)
 
 

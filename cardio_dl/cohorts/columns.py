@@ -36,6 +36,8 @@ _ROLES = {
     "label": ("label", "class", "diagnosis", "mi", "mi_label", "mi_status"),
     "view": ("view", "echo_view", "echoview"),
     "mask": _headings("mask wall_mask", "file path name"),
+    "chamber_mask": ("chamber_mask",),
+    "corrected_frames": ("corrected_frames",),
     "cycle": ("cycle",),
     "cycle_start": ("cycle_start", "start_frame", "first_frame", "start_of_cycle"),
     "cycle_end": ("cycle_end", "end_frame", "last_frame", "end_of_cycle"),
@@ -46,7 +48,7 @@ _ROLES = {
     **{s.key: tuple(n for n, of in cells.SEGMENT_COLUMNS.items() if of == s) for s in Segment},
 }
 _EXPECTED = {name for names in _ROLES.values() for name in names}
-_ANNOTATIONS = {"label", "mask", *(segment.key for segment in Segment)}
+_ANNOTATIONS = {"label", "mask", "chamber_mask", *(segment.key for segment in Segment)}
 _BLANK = {"", "-", "na", "n/a", "#n/a", "nan", "null"}
 
 
@@ -91,6 +93,12 @@ class Columns:
                 )
         texts = {role: self._texts(role, names, classes) for role, names in roles.items()}
         return [Row(r.number, zip(texts, own)) for r, own in zip(self.rows, zip(*texts.values()))]
+
+    def others(self, names: Sequence[str], read: Sequence[Row]) -> list[dict[str, str]]:
+        """Each row's cells under `names`, less those that gave `read` a file, patient or view."""
+        given = [[row.get(role) for row in read] for role in ("file", "patient", "view")]
+        kept = [name for name in names if [row[name] for row in self.rows] not in given]
+        return [{name: row[name] for name in kept} for row in self.rows]
 
     def _filled(self, name: str) -> list[str]:
         return [row[name] for row in self.rows if row[name]]

@@ -5,7 +5,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,11 @@ from cardio_dl.cohorts import cells
 from cardio_dl.cohorts.cohort import MI_CLASSES, Cohort, Sample
 from cardio_dl.cohorts.columns import Columns
 from cardio_dl.cohorts.segments import SEGMENTS, Segment, View
+from cardio_dl.core.folders import list_files
 from cardio_dl.errors import InputError
+from cardio_dl.io.clips import header_of
+from cardio_dl.io.exports import FrameFiles, split_cines
+from cardio_dl.io.frames import CHAMBER_LABELS
 from cardio_dl.io.tables import Row
 
 log = logging.getLogger(__name__)
@@ -49,13 +53,20 @@ def load(
         log.warning("%s: the column `group` only repeats the labels, so it is ignored.", root)
         numbered = {number: replace(sample, group=None) for number, sample in numbered.items()}
     unlabelled = [str(n) for n, sample in numbered.items() if not (sample.label or sample.mask)]
+    if len(unlabelled) == len(numbered) and "corrected_frames" in columns.rows[0]:
+        raise InputError(
+            f"{root} has no `corrected_frames`. Write those of each mask, as in `3 9`."
+        )
     if 0 < len(unlabelled) < len(numbered):
         log.warning("%s: these rows have no label or mask: %s.", root, ", ".join(unlabelled))
     return Cohort("table", _reconciled(root, numbered), names, credit)
 
 
 def load_inputs(table: Path) -> Cohort:
-    """The files to predict for. Labels and masks are not read, and a file may be missing."""
+    """The files to predict for. Labels and masks are not read, and a file may be missing.
+
+    `extras["columns"]` has a row's cells other than its file, patient and view.
+    """
     columns = Columns.read(table)
 
     def find(typed: str) -> Path:
@@ -64,7 +75,10 @@ def load_inputs(table: Path) -> Cohort:
         except InputError:
             return table.parent / typed
 
-    numbered = _Reader(table, (), None, find).samples(columns.by_role(()))
+    names = [*columns.rows[0]]
+    numbered = _Reader(table, (), None, find).samples(rows := columns.by_role(()))
+    for (number, sample), own in zip(numbered.items(), columns.others(names, rows)):
+        numbered[number] = replace(sample, extras={**sample.extras, "columns": own})
     return Cohort("table", _reconciled(table, numbered))
 
 
@@ -75,6 +89,7 @@ class _Reader:
     wall_label: int | list[int] | None
     find: Callable[[str], Path]
     wall_motion: bool = True
+    _cines: dict[Path, dict[Path, Path]] = field(default_factory=dict)
 
     def samples(self, rows: list[Row]) -> dict[int, Sample]:
         """By the number of their row."""
@@ -85,6 +100,11 @@ class _Reader:
         return numbered
 
     def sample(self, row: Row) -> Sample:
+        if row.get("mask") and row.get("chamber_mask"):
+            raise InputError("there is both a `mask` and a `chamber_mask`. Keep one.")
+        # A mask that nobody corrected is a model's own output, and no reference.
+        chambers = row.get("chamber_mask", "")
+        row["mask"] = (chambers or row.get("mask", "")) * (row.get("corrected_frames") != "")
         cell = defaultdict(str, row)
         for needed in ("file", "patient"):
             if row.get(needed) == "":
@@ -94,7 +114,7 @@ class _Reader:
                 f"the patient is {cell['patient']}, a number that a spreadsheet has rounded. "
                 "Format the column as text, and enter the ids again."
             )
-        path = self.find(cell["file"])
+        path = self._whole(self.find(cell["file"]))
         elsewhere = path.is_absolute() and self.table.parent.absolute() not in path.parents
         name = path if elsewhere else Path(os.path.relpath(path, self.table.parent))
         infarcted = {s.key: cells.read_infarcted(row[s.key], s) for s in Segment if row.get(s.key)}
@@ -103,6 +123,11 @@ class _Reader:
         segments = {key: infarcted[key] for key in shown if key in infarcted}
 
         extras: dict[str, Any] = {} if self.wall_label is None else {"wall_label": self.wall_label}
+        if chambers:
+            extras |= {"wall_label": CHAMBER_LABELS["myocardium"], "structures": CHAMBER_LABELS}
+        if cell["mask"] and cell["corrected_frames"].lower() not in ("", "all"):
+            typed = re.findall(r"[^\s,;&]+", cell["corrected_frames"].replace("and", " "))
+            extras["corrected"] = [cells.read_whole(t, "a corrected frame", 1) - 1 for t in typed]
         if cell["anchors"]:
             extras["anchors"] = cell["anchors"]
         if re.search(r"\.[A-Za-z]\w+$", reference := cell["reference_frame"]):
@@ -116,12 +141,24 @@ class _Reader:
             label=self._label(cell["label"], segments),
             view=view,
             segments=segments,
-            mask=self.find(cell["mask"]) if cell["mask"] else None,
+            mask=self._mask(cell["mask"]) if cell["mask"] else None,
             cycle=_cycle(cell),
             group=cells.plain(cell["group"]) or None,
             fold=cells.read_whole(cell["fold"], "the fold", 0) if cell["fold"] else None,
             extras=extras,
         )
+
+    def _whole(self, path: Path) -> Path:
+        """The first file of a cine that has a file for each frame stands for the cine."""
+        if path.parent not in self._cines and header_of(path).series:
+            cines = split_cines((f, header_of(f)) for f in path.parent.iterdir() if f.is_file())
+            self._cines[path.parent] = {cine: cine for cine in cines}
+        return self._cines.get(path.parent, {}).get(path, path)
+
+    def _mask(self, typed: str) -> Path:
+        folder = self.table.parent / typed.replace("\\", "/")
+        pictures = list_files(folder, [".png"])
+        return FrameFiles(pictures) if pictures else self.find(typed)
 
     def _view(self, row: Row, infarcted: dict[str, bool]) -> str | None:
         text = row.get("view", "")

@@ -36,6 +36,8 @@ class Model:
     # Digests of the training files, which cannot.
     digests: frozenset[str] = frozenset()
     card: str = ""
+    # Of the folder that it was loaded from.
+    checksum: str = ""
 
     @classmethod
     def of(cls, pipeline: Pipeline, cohort: Cohort, score: float | None) -> Model:
@@ -145,6 +147,7 @@ def _open(folder: Path, description: Mapping[str, Any]) -> Model:
         frozenset(patients),
         frozenset(description["digests"]),
         card.read_text("utf-8", "replace") if card.is_file() else "",
+        digest(description),
     )
 
 

@@ -2,10 +2,13 @@
 
 import importlib
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from cardio_dl.errors import InputError, decoding
+from cardio_dl.io.exports import Header, read_header
 from cardio_dl.io.frames import Clip, all_as_asked, spread
 
 STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
@@ -33,16 +36,24 @@ def file_format(path: Path) -> str:
     return next((k for k, mark in _SIGNATURES.items() if re.match(mark, start, re.S)), "video")
 
 
+def is_format(path: Path, kind: str) -> bool:
+    with suppress(InputError):
+        return file_format(path) == kind
+    return False
+
+
+def header_of(path: Path, keywords: Sequence[str] = ()) -> Header:
+    """An empty one, unless the file is DICOM."""
+    return read_header(path, keywords) if is_format(path, "dicom") else Header()
+
+
 def is_recording(path: Path) -> bool:
     """Notes, tables and results lie beside recordings. DICOM goes by any name, often a number."""
     if path.name.lower() in _NOT_RECORDINGS or not (path.is_file() or path.is_symlink()):
         return False
-    if path.name.lower().endswith(_SUFFIXES):
-        return True
-    try:
-        return not re.search("[a-zA-Z]", path.suffix) or file_format(path) == "dicom"
-    except InputError:
-        return False
+    if is_format(path, "dicom"):
+        return not read_header(path).is_note
+    return path.name.lower().endswith(_SUFFIXES) or not re.search("[a-zA-Z]", path.suffix)
 
 
 def read_clip(path: Path | str, color: bool = False, previews: int = 0) -> Clip:
@@ -51,7 +62,7 @@ def read_clip(path: Path | str, color: bool = False, previews: int = 0) -> Clip:
     With `previews`, that many frames are kept in colour beside the luma.
     Raises `InputError` if the file is missing, damaged, of another kind or past the limits.
     """
-    path = Path(path)
+    path = Path(path) if isinstance(path, str) else path
     if (kind := file_format(path)) == "pdf":
         raise InputError(f"{path} is a PDF. Export the recording as video or DICOM.")
     reader = importlib.import_module(f"cardio_dl.io.{kind}")

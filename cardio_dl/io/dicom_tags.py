@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 from pydicom import Dataset
+from pydicom.valuerep import DT, TM
 
 # Of the US Region Calibration module (PS3.3 C.8.5.5): a unit, spatial formats and data types.
 _CENTIMETRES = 3
@@ -23,9 +24,30 @@ def frame_rate(dataset: Dataset) -> float | None:
     """Frames per second as acquired. The rates meant for playback are a last resort."""
     # The vector holds the milliseconds since the frame before, so it starts with 0.
     vector = np.array(dataset.get("FrameTimeVector") or [], float, ndmin=1)[1:]
-    if interval := vector.mean() if vector.any() else float(dataset.get("FrameTime") or 0):
+    nominal = float(dataset.get("FrameTime") or 0)
+    if interval := vector.mean() if vector.any() else nominal or _group_interval(dataset):
         return float(1000 / interval)
     return float(dataset.get("CineRate") or dataset.get("RecommendedDisplayFrameRate") or 0) or None
+
+
+def _group_interval(dataset: Dataset) -> float:
+    """Milliseconds between frames by their Frame Content macros (C.7.6.16.2.2), or 0."""
+    groups = dataset.get("PerFrameFunctionalGroupsSequence") or []
+    frames = [frame for group in groups for frame in group.get("FrameContentSequence") or []]
+    for name in ("FrameReferenceDateTime", "FrameAcquisitionDateTime"):
+        # Times in whole seconds, or one time for all, say nothing of the rate.
+        if len({frame.get(name) for frame in frames} - {None, ""}) == len(frames) > 1:
+            span = DT(frames[-1].get(name)) - DT(frames[0].get(name))
+            return 1000 * abs(span.total_seconds()) / (len(frames) - 1)
+    return float(np.mean([frame.get("FrameAcquisitionDuration") or 0 for frame in frames] or 0))
+
+
+def taken_at(dataset: Dataset) -> float | None:
+    """A picture's time of day in seconds."""
+    stamps = (dataset.get(name) or "" for name in ("ContentTime", "AcquisitionTime"))
+    if not (time := next((TM(s) for s in stamps if re.fullmatch(r"\d{6}(\.\d+)?", s)), None)):
+        return None
+    return 3600 * time.hour + 60 * time.minute + time.second + time.microsecond / 1e6
 
 
 def pixel_shape(dataset: Dataset) -> tuple[float, float | None]:

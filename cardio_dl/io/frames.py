@@ -11,6 +11,8 @@ from cardio_dl.errors import InputError
 MAX_FRAMES = 5_000
 MAX_FRAME_PIXELS = 64_000_000
 MAX_CLIP_PIXELS = 1_000_000_000
+# The values of a mask of the left heart, as in CAMUS.
+CHAMBER_LABELS = {"cavity": 1, "myocardium": 2, "atrium": 3}
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,36 @@
-"""The page that `predict` writes: a sortable index, then a card for each input."""
+"""The page that `predict` writes: a sortable index of studies, then each one's files."""
 
 import importlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
 from cardio_dl.core.model_folder import Model
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.report.page import render, write_page
+
+_MOST_BYTES = 10_000_000
+_BACK = '<a class="back badge" href="../report.html">&larr; All studies</a>'
+
+
+class Card(NamedTuple):
+    """One input's row of predictions.csv, and the file that holds its `section`, if it has one."""
+
+    row: Mapping[str, Any]
+    # Whether the model was trained on it, and whether its study's row rests on it.
+    seen: bool
+    used: bool
+    section: Path
+
+
+Study = tuple[Mapping[str, Any], Sequence[Card]]
+# Given a stem, a suffix and what writes that file, it gives the file's path.
+Writer = Callable[[str, str, Callable[[Path], object]], Path]
 
 
 def class_title(name: str) -> str:
@@ -23,53 +42,74 @@ def _subject(model: Model) -> Any:
     return importlib.import_module(f"cardio_dl.{model.pipeline.modality}.report")
 
 
+def section(model: Model, prediction: Prediction) -> str:
+    """The HTML that the model's subject draws of a prediction."""
+    return _subject(model).section(prediction) if model.pipeline.drawn else ""
+
+
 def _styled(row: Mapping[str, Any]) -> dict[str, Any]:
-    """What the index and the card both show of a row."""
-    label = row.get("label") or ""
+    """What the index, a study and a card all show of a row."""
+    shown = row.get("label") or row["status"]
     tones = {"mi": "bad", "non_mi": "good", "normal": "good", "rejected": "warn", "error": "warn"}
-    return {
-        "row": row,
-        "name": " + ".join(PurePath(file).name for file in row["file"].split(" + "))
-        + (f", page {row['page']}" if "page" in row else ""),
-        "verdict": class_title(label or row["status"]),
-        "tone": tones.get(label or row["status"], ""),
-    }
+    return {"row": row, "verdict": class_title(shown), "tone": tones.get(shown, "")}
 
 
-def card(
-    model: Model, index: int, row: Mapping[str, Any], prediction: Prediction | None, seen: bool
-) -> Markup:
-    """The HTML for the input at `index`, with the section that the model's subject draws.
-
-    `seen` says that the file was among the model's training data.
-    """
-    section = (
-        Markup(_subject(model).section(prediction)) if prediction and model.pipeline.drawn else ""
-    )
-    chances = prediction.probabilities if prediction else {}
-    return render(
-        "card.html",
-        **_styled(row),
-        index=index,
-        seen=seen,
-        chances={class_title(name): p for name, p in chances.items()},
-        section=section,
-    )
+def _name(row: Mapping[str, Any]) -> str:
+    name = " + ".join(PurePath(file).name for file in row["file"].split(" + "))
+    return name + (f", page {row['page']}" if "page" in row else "")
 
 
-def write_report(
-    path: Path, model: Model, rows: Sequence[Mapping[str, Any]], cards: Iterable[str]
-) -> None:
-    entries, subject = [_styled(row) for row in rows], _subject(model)
+def _study(number: int, study: Study, classes: Mapping[str, str]) -> Iterator[str]:
+    """Its verdict, the files that were used, and the others folded away."""
+    row, cards = study
+
+    def drawn(used: bool) -> Iterator[str]:
+        for place, card in enumerate(cards, 1):
+            if card.used == used:
+                html = card.section.read_text("utf-8") if card.section.exists() else ""
+                own = {"anchor": f"{number}-{place}", "name": _name(card.row), "seen": card.seen}
+                yield render(
+                    "card.html", **_styled(card.row), **own, classes=classes, section=Markup(html)
+                )
+
+    used = sum(card.used for card in cards)
+    if len(cards) > 1:
+        yield render("study.html", **_styled(row), number=number, classes=classes, used=used)
+    yield from drawn(True)
+    folded = len(cards) > max(used, 1)
+    yield f"<details><summary>Files not used: {len(cards) - used}</summary>" * folded
+    yield from drawn(False)
+    yield "</details>" * folded
+
+
+def write_report(write: Writer, model: Model, studies: Sequence[Study]) -> None:
+    """One page or, where that would be slow to open, an index and a page for each study."""
+    subject, classes = _subject(model), {f"p_{name}": class_title(name) for name in model.classes}
+    page = partial(write_page, title=subject.TITLE, simulated=model.simulated, style=subject.STYLE)
+    sections = [card.section for _, cards in studies for card in cards if card.section.exists()]
+    is_heavy = len(studies) > 1 and sum(file.stat().st_size for file in sections) > _MOST_BYTES
+    entries, bodies = [], []
+    for number, (row, cards) in enumerate(studies, 1):
+        body = _study(number, (row, cards), classes)
+        link = f"#study-{number}" if len(cards) > 1 else f"#input-{number}-1"
+        if is_heavy:
+            file = write(
+                f"report_pages/{number:04}", ".html", partial(page, parts=chain([_BACK], body))
+            )
+            link = f"report_pages/{file.name}"
+        else:
+            bodies.append(body)
+        name = row["study"] if len(cards) > 1 else _name(cards[0].row)
+        entries.append(
+            _styled(row) | {"name": name, "link": link, "used": sum(c.used for c in cards)}
+        )
+    measured = {k: title for k, title in subject.INDEXED.items() if any(k in r for r, _ in studies)}
     index = render(
         "index.html",
         entries=entries,
         names=Counter(entry["name"] for entry in entries),
-        statuses=[row["status"] for row in rows],
-        classes={f"p_{name}": class_title(name) for name in model.classes},
-        measured={
-            key: title for key, title in subject.INDEXED.items() if any(key in r for r in rows)
-        },
+        statuses=[row["status"] for row, _ in studies],
+        classes=classes,
+        measured=measured,
     )
-    parts = chain([index] if len(rows) > 1 else [], cards)
-    write_page(path, subject.TITLE, parts, model.simulated, subject.STYLE)
+    write("report", ".html", partial(page, parts=chain([index] * (len(studies) > 1), *bodies)))

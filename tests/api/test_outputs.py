@@ -54,6 +54,7 @@ def as_version_0_1(sources=()):
     """Give the folder the record of 0.1.0, which left out what `evaluate` scored."""
     for record in OUT.glob(".cardio-dl-*"):
         record.unlink()
+    (OUT / "studies.csv").unlink(missing_ok=True)
     files = [path for path in OUT.glob("[!.]*.*") if path.name != "features.csv"]
     entries = (digest([f.name, file_digest(f), dict(sources).get(f.name)]) for f in files)
     with (OUT / ".cardio-dl").open("a") as record:
@@ -134,7 +135,7 @@ def test_traces_stand_only_beside_their_own_verdict(run, ecg, rejected, old_reco
     if rejected:
         Path("sheet.png").write_text("")
     run("predict", "sheet.png", *["--traces"] * rejected)
-    assert shown().keys() == {"predictions.csv", "report.html"}
+    assert shown().keys() == {"predictions.csv", "studies.csv", "report.html"}
     assert "sheet.png.traces.csv" in kept()
 
 
@@ -144,7 +145,13 @@ def test_masks_and_verdicts_share_a_folder_and_an_edited_mask_stays(run):
     (OUT / "earlier").write_text("mine")
     run("predict", "a.gif")
     run("segment", clip(Path("b.gif")))
-    assert shown().keys() == {"a.gif.npz", "b.gif.npz", "report.html", *TABLES.values()}
+    assert shown().keys() == {
+        "a.gif.npz",
+        "b.gif.npz",
+        "report.html",
+        "studies.csv",
+        *TABLES.values(),
+    }
     assert len(list(OUT.glob("earlier (2)/*/segmentations.csv"))) == 1
 
 
@@ -154,7 +161,7 @@ def test_a_table_that_is_edited_during_a_run_is_kept(run, monkeypatch):
     edit = (OUT / "predictions.csv").write_text
     monkeypatch.setattr(Brightness, "predict", lambda *given: edit("notes") and usual(*given))
     run("predict", "a.gif")
-    assert shown().keys() == {"predictions.csv", "report.html"}
+    assert shown().keys() == {"predictions.csv", "studies.csv", "report.html"}
     assert kept()["predictions.csv"] == b"notes"
 
 
@@ -163,7 +170,8 @@ def test_the_last_line_names_what_was_written(run, capsys):
     (OUT / "features.csv").write_text("mine")
     run("predict", clip(Path("a.gif"), frames=3))
     last = capsys.readouterr().out.splitlines()[-1]
-    assert last == "1 ok. Wrote out/report.html, out/predictions.csv, out/features (2).csv"
+    names = ["report.html", "studies.csv", "predictions.csv", "features (2).csv"]
+    assert last == "1 ok. Wrote out/" + ", out/".join(names)
     run("segment", "a.gif")
     assert capsys.readouterr().out.endswith("Wrote out/segmentations.csv, out/a.gif.npz\n")
 

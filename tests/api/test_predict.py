@@ -180,7 +180,7 @@ def test_an_earlier_result_is_replaced_until_the_user_edits_it(run, tmp_path, ca
     run("predict", clip(tmp_path / "a.gif", frames=3))
     assert table(tmp_path / "out/features.csv")[0]["frame"] == "1"
     assert run("predict", clip(tmp_path / "b.gif", 50)) == 0
-    assert sorted(p.name for p in tmp_path.glob("out/*.csv")) == ["predictions.csv"]
+    assert sorted(p.name for p in tmp_path.glob("out/*.csv")) == ["predictions.csv", "studies.csv"]
     result = tmp_path / "out/predictions.csv"
     assert table(result)[0]["p_mi"] == "0.2"
     assert run("predict", result) == 2

@@ -10,6 +10,7 @@ from cardio_dl.cohorts.cohort import Sample
 from cardio_dl.cohorts.segments import View
 from cardio_dl.core.cache import cache
 from cardio_dl.core.network import Network
+from cardio_dl.core.pipeline import Prediction
 from cardio_dl.echo.anatomy.finder import finder_network
 from cardio_dl.echo.anatomy.framing import box_around
 from cardio_dl.echo.anatomy.sighting import OTHERS, PREVIEWS, SURE, Sighting, sight
@@ -112,7 +113,7 @@ class Recording:
 
 def check_view(sample: Sample, wanted: View) -> None:
     """For the methods that read a clip as it lies: it must show that view, upright."""
-    view, flip = _recognised(sample.path, sample.view)
+    view, flip = recognised(sample.path, sample.view)
     if view != wanted:
         raise wrong_view(view, wanted)
     if flip:
@@ -123,12 +124,14 @@ def check_view(sample: Sample, wanted: View) -> None:
         )
 
 
-def wrong_view(view: str, wanted: str, measurements: dict[str, float] | None = None) -> Rejected:
+def wrong_view(view: str, wanted: str, found: Prediction | None = None) -> Rejected:
     reason = f"This model judges {wanted.upper()}, and this is {view.upper()}."
-    return Rejected(reason, {"view": str(view), **(measurements or {})})
+    columns = {"view": str(view)} | (found.measurements if found else {})
+    return Rejected(reason, columns, found and found.detail and [found.detail])
 
 
 @cache
-def _recognised(path: Path, stated: str | None) -> tuple[View, tuple[int, ...]]:
+def recognised(path: Path, stated: str | None) -> tuple[View, tuple[int, ...]]:
+    """The view by the shipped finder, and the axes that would bring the clip upright."""
     recording = Recording.read(path, finder_network())
     return recording.view(stated), recording.sighting.flip

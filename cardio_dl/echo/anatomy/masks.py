@@ -1,15 +1,18 @@
 """Reference wall masks, from MATLAB, NumPy, NIfTI and image files."""
 
 import math
+import re
 from pathlib import Path
 
 import numpy as np
 
 from cardio_dl.cohorts.cohort import Sample
 from cardio_dl.errors import InputError, decoding
-from cardio_dl.io.clips import read_clip
+from cardio_dl.io.clips import is_format, read_clip
+from cardio_dl.io.exports import FrameFiles
 from cardio_dl.io.frames import check_size
 from cardio_dl.io.images import open_image
+from cardio_dl.ultrasound.scans import read_scan
 
 
 def read_masks(sample: Sample) -> np.ndarray:
@@ -21,14 +24,7 @@ def read_masks(sample: Sample) -> np.ndarray:
     """
     if sample.mask is None:
         raise InputError(f"{sample.path} has no reference mask. Give it one, or leave it out.")
-    with decoding(sample.mask, "a mask file", "Copy or save it again."):
-        values = _values(sample.mask)
-    if sample.cycle and len(values) != (frames := sample.cycle[1] - sample.cycle[0] + 1):
-        raise InputError(
-            f"{sample.mask} has {len(values)} masks, but the cycle (frames {sample.cycle[0] + 1} "
-            f"to {sample.cycle[1] + 1}) has {frames}. Correct the cycle, or save one mask for each "
-            "of its frames, as (frames, height, width)."
-        )
+    values = _reference(sample, sample.mask)
     if (label := sample.extras.get("wall_label")) is not None:
         wall = np.isin(values, label)
     else:
@@ -36,7 +32,7 @@ def read_masks(sample: Sample) -> np.ndarray:
         if (top := values.max()) > 1 and ((values != 0) & (values != top)).any():
             raise InputError(
                 f"{sample.mask} has {len(np.unique(values))} different values. "
-                "Save the wall alone, or give its value as data.wall_label."
+                "Save the wall alone, give its value as data.wall_label, or use `chamber_mask`."
             )
         wall = values > min(top, 1) / 2
     if not wall.any():
@@ -59,9 +55,59 @@ def drawn_masks(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
 def read_structures(sample: Sample) -> dict[str, np.ndarray]:
     """A mask for each of `sample.extras["structures"]`, which gives their names and values."""
     assert sample.mask
-    with decoding(sample.mask, "a mask file", "Copy or save it again."):
-        values = _values(sample.mask)
+    values = _reference(sample, sample.mask)
     return {name: values == label for name, label in sample.extras["structures"].items()}
+
+
+def _reference(sample: Sample, mask: Path) -> np.ndarray:
+    """The mask's values as they lie on the clip, with 0 in the frames that were not corrected."""
+    first, last = sample.cycle or (0, None)
+    with decoding(mask, "a mask file", "Copy or save it again."):
+        values = _numbered(sample, mask) if isinstance(mask, FrameFiles) else _values(mask)
+    values = _aligned(values, mask, sample.path)
+    if last is not None and len(values) != last - first + 1:
+        raise InputError(
+            f"{mask} has {len(values)} masks, but the cycle (frames {first + 1} to {last + 1}) "
+            f"has {last - first + 1}. Correct the cycle, or save one mask for each of its frames, "
+            "as (frames, height, width)."
+        )
+    if not (corrected := sample.extras.get("corrected")):
+        return values
+    frames = np.arange(len(values)) + first
+    if wrong := set(corrected) - set(frames[values.any((1, 2))]):
+        raise InputError(
+            f"{mask} has nothing drawn in frame {min(wrong) + 1}. "
+            "Check `corrected_frames`, which counts from 1."
+        )
+    return values * np.isin(frames, corrected)[:, None, None]
+
+
+def _numbered(sample: Sample, mask: FrameFiles) -> np.ndarray:
+    """Pictures whose names end in their frame's number, from 1. Other frames are not drawn."""
+    first, last = sample.cycle or (0, len(read_scan(sample.path).frames) - 1)
+    values = np.zeros((last - first + 1, *_values(mask.files[0]).shape[1:]), np.uint8)
+    for file in mask.files:
+        if not (match := re.search(r"\d+$", file.stem)) or not first < int(match[0]) <= last + 1:
+            raise InputError(
+                f"{file} is not numbered {first + 1} to {last + 1}. Rename or move it."
+            )
+        values[int(match[0]) - 1 - first] = _values(file)[0]
+    return values
+
+
+def _aligned(values: np.ndarray, mask: Path, recording: Path) -> np.ndarray:
+    """A mask that states no orientation of its own lies on its NIfTI recording's stored axes."""
+    if not is_format(recording, "nifti"):
+        return values
+    from cardio_dl.io import nifti
+
+    own = nifti.placement(mask) if is_format(mask, "nifti") else None
+    with decoding(recording, "a NIfTI file", "Copy it again."):
+        if own is None:
+            return nifti.as_shown(values, recording)
+        # A viewer can save the frames in the opposite order, and say so in the affine.
+        theirs = nifti.placement(recording)
+    return values[::-1] if theirs is not None and own[:3, 2] @ theirs[:3, 2] < 0 else values
 
 
 def _pick(path: Path, names: list[str]) -> str:

@@ -144,7 +144,7 @@ class Segmenter(NetworkPipeline):
         pixel = scan.spacing / steps if scan.spacing else None
         each = [
             agreement({n: found[n][t] for n in STRUCTURES}, {n: drawn[n][t] for n in drawn}, pixel)
-            for t in range(len(reference))
+            for t in np.flatnonzero(reference.any((1, 2)))
         ]
         scores = {n: float(np.mean([one[n] for one in each if n in one])) for n in each[0]}
         scores |= overlap(found["myocardium"], reference, scan, view_of(sample))

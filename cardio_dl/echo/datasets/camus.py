@@ -7,9 +7,9 @@ from pathlib import Path
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.core.folders import list_files
 from cardio_dl.errors import InputError, decoding
+from cardio_dl.io.frames import CHAMBER_LABELS
 
 CREDIT = "CAMUS (Leclerc et al. 2019). CC BY-NC-SA 4.0."
-STRUCTURES = {"cavity": 1, "myocardium": 2, "atrium": 3}
 _NAME = re.compile(r"((patient\d+)_([24])CH_(ED|ES|half_sequence))\.nii(?:\.gz)?", re.IGNORECASE)
 
 
@@ -38,7 +38,7 @@ def load(root: Path, sequences: bool = False) -> Cohort:
             view=f"a{chambers}c",
             mask=mask,
             fold=0 if patient.lower() in tested else None,
-            extras={"wall_label": STRUCTURES["myocardium"], "structures": STRUCTURES}
+            extras={"wall_label": CHAMBER_LABELS["myocardium"], "structures": CHAMBER_LABELS}
             | {"phase": phase.lower(), **_info(path.with_name(f"Info_{chambers}CH.cfg"))},
         )
     for name, sample in samples.items():

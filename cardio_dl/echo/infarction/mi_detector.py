@@ -89,7 +89,7 @@ class MiDetector(HeadPipeline):
                 recording = replace(recording, view=view)
             found.append(one := self.features.predict(recording))
             if one.view and one.view != view:
-                raise wrong_view(one.view, view, one.measurements)
+                raise wrong_view(one.view, view, one)
         return found
 
     def classify(self, found: list[Prediction]) -> Prediction:
