@@ -186,8 +186,8 @@ def account(results: OutputFolder | Rows, summary: str) -> Iterator[str]:
     """A command's last lines: where earlier results went, and what was written."""
     if results.earlier:
         yield f"Earlier results were moved to {results.earlier}"
-    # Masks, traces and overlays are written first, and can be many.
-    files = [str(path) for path in reversed(results.files)]
+    # Masks, traces and overlays are written first, and can be many. So can a report's pages.
+    files = [*map(str, sorted(results.files[::-1], key=lambda path: len(path.parts)))]
     if len(files) > 7:
         files[6:] = [f"and {len(files) - 6} more files"]
     yield f"{summary} Wrote {', '.join(files)}"

@@ -74,7 +74,7 @@ def predict(
     if out is None:
         return _tables(_results(samples, model, Journal(), traces, jobs), model, None)
     with results_in(Path(out), REPORT, [*given, *(sample.path for sample in samples)]) as folder:
-        folder.require("predictions.csv", "report_pages/0001.html")
+        folder.require("predictions.csv", "report_pages/0001-1.html")
         rows = _tables(_results(samples, model, folder.journal, traces, jobs), model, folder)
     rows.files, rows.earlier = folder.files, folder.earlier
     return rows
@@ -143,7 +143,7 @@ def _tables(results: list[_Result], model: Model, folder: OutputFolder | None) -
     groups = {name: [results[k] for k in own] for name, own in grouped(samples, plain).items()}
     members = [[result.sample for result in own] for own in groups.values()]
     studies = [
-        study_row(name, own, [result.row for result in groups[name]], model.classes)
+        study_row(name, own, [result.row for result in groups[name]], model)
         for name, own in zip(groups, members)
     ]
     taken = {name for row in (*plain, *studies) for name in row}

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from cardio_dl.cohorts.cohort import Sample
 from cardio_dl.cohorts.segments import View
+from cardio_dl.core.model_folder import Model
 from cardio_dl.evaluation.scoring import Row
 
 # These count frames or pages within one file.
@@ -39,22 +40,26 @@ def is_used(row: Row) -> bool:
     return row["status"] == "ok" or "ejection_fraction" in row
 
 
-def study_row(
-    name: str, samples: Sequence[Sample], rows: Sequence[Row], classes: Sequence[str]
-) -> Row:
+def study_row(name: str, samples: Sequence[Sample], rows: Sequence[Row], model: Model) -> Row:
     """The mean over the files that got a verdict, with EF from both views."""
     study: Row = {"study": name, "status": "rejected", "reason": _MIXED, "label": None}
-    study |= {f"p_{label}": None for label in classes}
-    study |= {"folder": str(samples[0].path.parent), "files": "", "files_found": len(rows)}
+    study |= {f"p_{label}": None for label in model.classes}
+    study |= {"folder": str(samples[0].path.parent), "files": ""}
+    study |= {"files_used": 0, "files_found": len(rows)}
     patients = {part.extras["header"].patient for sample in samples for part in sample.recordings}
     if len(patients - {""}) > 1 and name != samples[0].extras.get("listed_as"):
         return study
-    study["files"] = "; ".join(row["file"] for row in rows if is_used(row))
-    if judged := [row for row in rows if row["status"] == "ok"]:
+    used = [row["file"] for row in rows if is_used(row)]
+    study |= {"files": "; ".join(used), "files_used": len(used)}
+    judged = [row for row in rows if row["status"] == "ok"]
+    # Clips of one view repeat a measurement. One ECG or Doppler view can show what others do not.
+    if model.pipeline.modality != "echo" and len({row["label"] for row in judged}) > 1:
+        study["reason"] = "Its files have different verdicts. See each in predictions.csv."
+    elif judged:
         numeric = (key for row in judged for key, v in row.items() if isinstance(v, int | float))
         keys = [key for key in dict.fromkeys(numeric) if not key.startswith(_OF_ONE_FILE)]
         means = {key: _mean([row.get(key) for row in judged]) for key in keys}
-        label = max(classes, key=lambda label: means.get(f"p_{label}", 0))
+        label = max(model.classes, key=lambda label: means.get(f"p_{label}", 0))
         agreement = fmean(row["label"] == label for row in judged)
         study |= {"status": "ok", "reason": "", "label": label, "agreement": agreement} | means
     else:

@@ -123,7 +123,8 @@ def _summarise(rows: Rows) -> None:
             named = row["file"] in row["reason"]
             _say(f"error: {'' if named else row['file'] + ': '}{row['reason']}", error=True)
     for row in shown:
-        name = row.get("file") or f"{row['study']} (in {row['folder']})"
+        name = row.get("file") or row["study"]
+        name += f" (in {row['folder']})" if row.get("folder", "") not in name else ""
         name += f", page {row['page']}" if "page" in row else ""
         if row["status"] == "rejected":
             _say(f"{name}: rejected. {row['reason']}")

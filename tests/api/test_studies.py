@@ -101,6 +101,18 @@ def test_different_patients_never_share_a_verdict(tmp_path):
     assert [s["status"] for s in cardio_dl.predict(tables, model=model_of()).studies] == ["ok"] * 2
 
 
+def test_ecgs_that_disagree_are_not_averaged(tmp_path, monkeypatch):
+    def judge(_self, sample):
+        return Prediction({"mi": (p := float(sample.path.stem) / 10), "non_mi": 1 - p})
+
+    monkeypatch.setattr(Brightness, "modality", "ecg")
+    monkeypatch.setattr(Brightness, "predict", judge)
+    (tmp_path / "t.csv").write_text("patient,file\na,1.png\na,9.png\nb,2.png\nb,4.png")
+    mixed, alike = cardio_dl.predict(tmp_path / "t.csv", model=model_of()).studies
+    assert (mixed["status"], mixed["label"]) == ("rejected", None)
+    assert (alike["label"], alike["p_mi"]) == ("non_mi", pytest.approx(0.3))
+
+
 def test_columns_and_tags_reach_the_tables_and_not_the_report(run):
     for name in "ab":
         cine(Path(name), 200, PatientName="=Zebedee")
@@ -174,3 +186,9 @@ def test_a_heavy_report_is_an_index_with_a_page_for_each_study(run, monkeypatch)
     run("predict", "a.gif")
     assert not Path("out/report_pages").exists()
     assert len([*Path("out").glob("earlier/*/report_pages/*.html")]) == 2
+
+    monkeypatch.setattr("cardio_dl.report.predictions._CARDS_A_PAGE", 1)
+    run("predict", "a.gif", "b.gif", "--by", "folder")
+    assert 'href="report_pages/0001-1.html"' in Path("out/report.html").read_text("utf-8")
+    first, second = (Path(f"out/report_pages/0001-{n}.html").read_text("utf-8") for n in "12")
+    assert 'href="0001-2.html"' in first and "non_mi" not in first and "non_mi" in second
