@@ -187,7 +187,8 @@ def account(results: OutputFolder | Rows, summary: str) -> Iterator[str]:
     if results.earlier:
         yield f"Earlier results were moved to {results.earlier}"
     # Masks, traces and overlays are written first, and can be many. So can a report's pages.
-    files = [*map(str, sorted(results.files[::-1], key=lambda path: len(path.parts)))]
+    by_depth = sorted(results.files, key=lambda path: -len(path.parts))
+    files = [str(path) for path in reversed(by_depth)]
     if len(files) > 7:
         files[6:] = [f"and {len(files) - 6} more files"]
     yield f"{summary} Wrote {', '.join(files)}"

@@ -127,8 +127,8 @@ def _judge(model: Model, traces: bool, sample: Sample, folder: Path | None) -> A
         from cardio_dl.report.predictions import section
 
         # A rejected clip's measurements are in its row alone.
-        drawn = section(model, replace(prediction, measurements=prediction.measurements or outcome))
-        (folder / _SECTION).write_text(drawn, "utf-8", "replace")
+        drawn = prediction if row["status"] == "ok" else replace(prediction, measurements=row)
+        (folder / _SECTION).write_text(section(model, drawn), "utf-8", "replace")
         if traces:
             write_csv(folder / _TRACES, prediction.detail.traces.csv_rows())
     return {

@@ -90,8 +90,8 @@ def _ventricle(rows: Sequence[Row]) -> Row:
     if not each:
         return {}
     remaining = math.prod(100 - ef for ef in each.values()) ** (1 / len(each))
-    ef, method = (100 - remaining, "biplane") if len(each) > 1 else (*each.values(), *each)
-    found = {"ejection_fraction": ef, "ef_method": method}
+    method = "biplane" if len(each) > 1 else min(each)
+    found: Row = {"ejection_fraction": each.get(method, 100 - remaining), "ef_method": method}
     for name in ("edv_ml", "esv_ml"):
         found[name] = math.prod(in_view(name, view) for view in each) ** (1 / len(each))
     return found | {f"ejection_fraction_{view}": ef for view, ef in each.items()}

@@ -1,6 +1,7 @@
 """Masks as arrays, or as labels that lie on their recording in ITK-SNAP and 3D Slicer."""
 
 from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +27,8 @@ def write(stem: Path, format: str, masks: Mapping[str, np.ndarray], recording: P
         return [".npz"]
     from cardio_dl.io import nifti
 
-    chambers = (masks[name] * label for name, label in CHAMBER_LABELS.items())
-    labels = (sum(chambers) if "cavity" in masks else masks["wall"]).astype(np.uint8)
+    values = CHAMBER_LABELS if "cavity" in masks else {"wall": 1}
+    labels = reduce(np.maximum, (masks[name] * np.uint8(label) for name, label in values.items()))
     if format == "nifti" and is_format(recording, "nifti"):
         nifti.write_like(Path(f"{stem}.mask.nii.gz"), labels, recording)
         return [".mask.nii.gz"]
