@@ -84,7 +84,7 @@ hydra:
         fold=N|each|all           one fold (default: 0), each in turn, or all patients and no test
         view=a4c|a2c|both|either  seed=N  split.seed=N  optimizer.lr=X  trainer.max_epochs=N
         loss._target_=CLASS       your own class, in any group; --config-dir DIR adds your own YAML
-        init_from=MODEL           start from those weights; freeze_encoder=true keeps the encoder's
+        init_from=MODEL           adapt that model, such as echo-mi or ecg-mi, and score it before and after
         -m                        sweep over comma-separated values, as in head=lr,rf
         --cfg job                 print every setting, and train nothing
 

@@ -33,9 +33,16 @@ PATH_KEYS = (
     "saved_model",
 )
 
+
+def _model_or(source: str | None, default: str) -> str:
+    """A checkpoint holds one network, so it starts only the one that it is given to."""
+    return source if source and not str(source).endswith(".ckpt") else default
+
+
 OmegaConf.register_resolver(
     "simulated_or", lambda a, b, *, _root_: a if _root_.data.get("simulated") else b, replace=True
 )
+OmegaConf.register_resolver("model_or", _model_or, replace=True)
 OmegaConf.register_resolver(
     "device_count",
     lambda d, auto: auto if d in ("auto", -1) else d if isinstance(d, int) else len(d),

@@ -25,6 +25,7 @@ from cardio_dl.core.pipeline import Pipeline
 from cardio_dl.core.storage import atomic, digest, locked, read_json, write_json
 from cardio_dl.evaluation.metrics import summarise
 from cardio_dl.evaluation.outcomes import patient_rows
+from cardio_dl.evaluation.runs import BEFORE
 from cardio_dl.io.tables import write_csv
 from cardio_dl.training.workspace import COSMETIC, Workspace
 
@@ -65,7 +66,7 @@ class Run:
     ) -> Run:
         changes = (one.lstrip("+") for one in overrides)
         named = sorted(one for one in changes if not re.match(f"({_UNNAMED})=", one))
-        named += ["fine-tuned"] * any(re.match(r"\+*init_from=(?!null)", one) for one in overrides)
+        named += ["adapted"] * any(re.match(r"\+*init_from=(?!null)", one) for one in overrides)
         settings = digest([workspace.key_of(pipeline, cohort), split])[:8]
         gpu = workspace.device == "cuda" and sys.modules["torch"].cuda.get_device_name()
         found = (one for name in _LIBRARIES.split() for one in metadata.distributions(name=name))
@@ -140,7 +141,13 @@ class Run:
     def report(self) -> float | None:
         """Print the headline scores, and return the inner one."""
         metrics = read_json(self.folder / "metrics.json")
-        shown = [f"{n} {metrics[n]:.3f}" for n in ("iou", "accuracy", "auc") if n in metrics]
+        before = read_json(file) if (file := self.folder / BEFORE / "metrics.json").exists() else {}
+        shown = [
+            f"{name} {metrics[name]:.3f}"
+            + (f" (before: {before[name]:.3f})" if name in before else "")
+            for name in ("iou", "accuracy", "auc")
+            if name in metrics
+        ]
         origin = " (simulated)" * self.description["simulated"]
         log.info("%s%s: %s", ", ".join(shown) or "Trained", origin, self.folder)
         return metrics["inner_score"]

@@ -18,7 +18,10 @@ log = logging.getLogger(__name__)
 _OF_THE_JOB = ("output", "fold", "seed", "view", "split", "data", "extra", "head", "logger")
 _HANDED_ON = ("pipeline", "training")
 # The arguments of estimators and transforms, and these of the Trainer, have many kinds.
-_ANY_KIND = r"fold|members|augmentation|head.(params|grid|transform)|trainer.(devices|precision)"
+_ANY_KIND = (
+    r"fold|members|augmentation|pipeline.pull|head.(params|grid|transform)"
+    r"|trainer.(devices|precision)"
+)
 
 
 def resolved(node: Any, overrides: list[str]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from hydra.types import RunMode
 from omegaconf import OmegaConf
 
 from cardio_dl.cli import config, settings, sweep
+from cardio_dl.cli.before import score_before
 from cardio_dl.cli.process import prepare_process
 from cardio_dl.cli.run import Run
 from cardio_dl.cohorts.cohort import Cohort
@@ -115,9 +116,10 @@ def _fit_and_test(
     """`fit` never receives a test patient. They are predicted by the model as it was saved."""
     fitted, score = workspace.fitted(pipeline, training)
     Model.of(fitted, training, score).save(run.folder / "model")
-    run.record(provenance(fitted, whole, test, training if workspace.networks else None))
+    run.record(facts := provenance(fitted, whole, test, training if workspace.networks else None))
     model = workspace.placed(load_model(run.folder / "model").pipeline)
-    rows = score_cohort(model, _unseen(pipeline, test), run.folder)
+    rows = score_cohort(model, test := _unseen(pipeline, test), run.folder)
+    score_before(pipeline, test, facts, workspace, run)
     run.finish(training, rows, score, workspace.networks)
 
 

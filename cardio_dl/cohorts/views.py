@@ -25,10 +25,10 @@ def studies(cohort: Cohort, view: str) -> Cohort:
     A study is MI if either recording is. A patient's several recordings are paired in order.
     """
     if len(VIEWS[view]) == 1:
-        return cohort.where(lambda sample: view_of(sample) == view)
-    recordings: dict[str, dict[View, list[Sample]]] = defaultdict(lambda: defaultdict(list))
+        return cohort.where(lambda sample: (sample.view or View.A4C) == view)
+    recordings: dict[str, dict[str, list[Sample]]] = defaultdict(lambda: defaultdict(list))
     for sample in cohort:
-        recordings[sample.patient][view_of(sample)].append(sample)
+        recordings[sample.patient][sample.view or View.A4C].append(sample)
     pairs = [pair for own in recordings.values() for pair in zip(own[View.A4C], own[View.A2C])]
     return replace(cohort, samples=tuple(map(_study, pairs)))
 

@@ -126,6 +126,14 @@ def origins(pipeline: Pipeline) -> list[Model]:
     return [load_model(f.parent) for f in sorted(files) if f.suffix == ".json" and f.exists()]
 
 
+def counterpart[P: Pipeline](pipeline: P) -> P | None:
+    """The fitted part with the same task, in a model that its networks start from."""
+    sources = dict.fromkeys(groups.get("init_from") for groups in pipeline.trainings())
+    models = (load_model(one) for one in sources if one and model_file(one).suffix == ".json")
+    parts: Any = (part for model in models for part in model.pipeline.parts())
+    return next((part for part in parts if part.task() == pipeline.task()), None)
+
+
 def _open(folder: Path, description: Mapping[str, Any]) -> Model:
     if description["format"] > FORMAT:
         raise InputError(f"It has the newer format {description['format']}. Upgrade cardio-dl.")

@@ -127,6 +127,10 @@ class Pipeline:
         """For the card: what this part's saved state holds of single training samples."""
         return ""
 
+    def task(self) -> tuple[Any, ...]:
+        """Equal for two pipelines if one can take over what the other learned."""
+        return (self.kind,)
+
     def nested(self) -> dict[str, Pipeline]:
         """The pipelines directly within this one, by the names of their folders."""
         return {name: value for name, value in vars(self).items() if isinstance(value, Pipeline)}

@@ -8,7 +8,7 @@ from cardio_dl.core.storage import digest
 from cardio_dl.errors import InputError, decoding
 from cardio_dl.evaluation.outcomes import Row
 from cardio_dl.evaluation.results import Bootstrap, Result
-from cardio_dl.evaluation.runs import VALIDATION, Experiment
+from cardio_dl.evaluation.runs import BEFORE, VALIDATION, Experiment
 from cardio_dl.evaluation.tables import Analysis, Line, Table
 from cardio_dl.io.tables import read_csv
 
@@ -30,6 +30,7 @@ def operating_point(result: Result, wanted: float, bootstrap: Bootstrap) -> Anal
 
     # An outside cohort can set its own thresholds, since the model learned from none of it.
     alone = not experiment.folds and not (experiment.runs[0]["folder"] / VALIDATION).is_file()
+    alone |= any(BEFORE in run for run in experiment.runs)
     for name, scores, test in (_in_parts if alone else _in_folds)(experiment):
         if not scores:
             raise InputError(f"No {positive} case can set the threshold of {name}. Add patients.")

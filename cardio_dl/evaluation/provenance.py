@@ -19,7 +19,9 @@ def provenance(
     for part in fitted.parts():
         own, learned = vars(part), training and len(part.learns_from(training))
         parts.append(entry := dict[str, Any](kind=part.kind))
-        if own.get("heads") and (head := own.get("head")):
+        if any("pull" in head.chosen for head in own.get("heads", {}).values()):
+            entry["pulled"] = True
+        elif own.get("heads") and (head := own.get("head")):
             entry |= {"head": head["estimator"], "tuned": bool(head.get("grid"))}
         if learned and own.get("graphs") and (groups := own.get("training")):
             entry |= {name: groups[name] for name in ("model", "optimizer", "loss")}

@@ -17,6 +17,8 @@ from cardio_dl.io.tables import read_csv
 
 # In a run's folder: its training patients, each predicted by a model fitted without them.
 VALIDATION = "validation.csv"
+# In a run's folder, and a key of its run.json: the scores of the model that the run started from.
+BEFORE = "before"
 _DESCRIBED = ("name", "settings", "data", "simulated", "classes", "split", "fold", "folds")
 
 
@@ -117,7 +119,7 @@ def _pooled(runs: list[dict[str, Any]]) -> Experiment:
                 f"{first['folder']} and {run['folder']} come from different splits, and cannot be "
                 "pooled. Train one of them again, or move it away."
             )
-    config = _config(first["folder"])
+    config = _config(first["folder"].parent if BEFORE in first else first["folder"])
     leaky = config.get("split", {}).get("by") == "sample"
     finished = sorted((run for run in runs if run["rows"] is not None), key=lambda r: r["fold"])
     rows = tuple(row for run in finished for row in run["rows"])

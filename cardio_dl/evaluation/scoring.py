@@ -44,9 +44,11 @@ def attempt(pipeline: Pipeline, sample: Sample) -> tuple[Row, Prediction | None]
     return outcome | view | prediction.measurements, prediction
 
 
-def score_cohort(pipeline: Pipeline, cohort: Cohort, folder: Path) -> list[Row]:
-    """Predict what `pipeline` selects of `cohort`; write predictions.csv and overlays/."""
-    samples = pipeline.select(cohort).samples
+def score_cohort(
+    pipeline: Pipeline, cohort: Cohort, folder: Path, selector: Pipeline | None = None
+) -> list[Row]:
+    """Predict what `pipeline`, or `selector`, selects; write predictions.csv and overlays/."""
+    samples = (selector or pipeline).select(cohort).samples
     rows: list[Row] = []
     features = []
     for row, own, jpeg in parallel_map(partial(_scored, pipeline), samples, "Predicting"):

@@ -70,6 +70,10 @@ class Head:
         scores = self.scorer.scores(self.scaling(features))
         return scores if self.sharpness is None else scorers.softmax(self.sharpness * scores)
 
+    def by_class(self, features: np.ndarray) -> dict[str, float]:
+        """Each class's probability for one sample's features, (d,)."""
+        return dict(zip(self.classes, self.probabilities(features[None])[0].tolist()))
+
     def save(self, folder: Path) -> None:
         """Write head.json, and the scorer's own file, into `folder`."""
         description = {

@@ -8,7 +8,7 @@ defaults:
 
 finder: null  # a model from experiment=heart_finder, in place of the shipped one
 outliner:
-  init_from: echo-chambers  # kept as it is, unless the data has CAMUS's masks
+  init_from: ${model_or:${init_from},echo-chambers}  # kept, unless the data has chamber masks
   optimizer: {lr: 2e-3}
   trainer: {max_epochs: 10}
 
@@ -16,6 +16,7 @@ pipeline:
   kind: mi_segments
   view: ${view}
   head: ${head}
+  pull: [10, 3, 30, 1, 100, 0.3]  # towards the heads of init_from; inner folds choose one
   regional: [regional_emptying, displacement_over_gap]
   overall: [global_strain, septal_displacement]
   features:

@@ -2,17 +2,23 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
+from cardio_dl.cohorts.groups import group_names
+from cardio_dl.cohorts.usable import usable
+from cardio_dl.core.model_folder import counterpart
 from cardio_dl.core.network import softmax
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.ecg.reading import read_ecg
-from cardio_dl.ecg.signals.features import Summary
+from cardio_dl.ecg.signals.features import FEATURES, Summary
 from cardio_dl.ecg.signals.intervals import intervals
 from cardio_dl.ecg.signals.traces import LEADS
 from cardio_dl.errors import InputError
+from cardio_dl.heads.head import Head, Scaling
+from cardio_dl.heads.scorers import Logistic
 from cardio_dl.training.pipeline import NetworkPipeline
 from cardio_dl.training.workspace import Workspace
 
@@ -23,7 +29,11 @@ _FEWEST_CALIBRATING = 50
 
 @dataclass(kw_only=True)
 class EcgDiagnosis(NetworkPipeline):
-    """The members' mean logits are divided by a temperature, which inner validation sets."""
+    """The members' mean logits are divided by a temperature, which inner validation sets.
+
+    An adapted model keeps its first model's network, and judges by a logistic head on that
+    network's logits and the measured waves.
+    """
 
     modality = "ecg"
     drawn = True
@@ -32,13 +42,19 @@ class EcgDiagnosis(NetworkPipeline):
 
     # What the odds of a class named `normal` are then multiplied by.
     normal_odds: float = 1.0
+    # Penalties to choose among, on the distance from the verdict of the model in `init_from`.
+    # Without any, its network is fine-tuned.
+    pull: list[float] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.normal_odds > 0:
             raise InputError("pipeline.normal_odds must be above 0.")
+        self.heads: dict[str, Head] = {}
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
+        if self.pull is not None and (first := counterpart(self)):
+            return self._adapt(first, self.pull, cohort, workspace.seed)
         from cardio_dl.ecg.diagnosis.examples import Diagnoses
 
         self.classes = cohort.classes
@@ -58,20 +74,57 @@ class EcgDiagnosis(NetworkPipeline):
             )
         return score
 
+    def _adapt(self, first: EcgDiagnosis, pulls: list[float], cohort: Cohort, seed: int) -> float:
+        from cardio_dl.heads.adapting import adapt_head
+
+        self.graphs, self.weights = first.graphs, first.weights
+        for name in self.learned:
+            setattr(self, name, getattr(first, name))
+        known, rows = usable(cohort, lambda sample: read_ecg(sample).summary.row(), "Reading ECGs")
+        examples = self._evidence(np.array(rows)), [s.label for s in known], group_names(known)
+        self.heads = {"head": adapt_head(first._head(), pulls, *examples, cohort.classes, seed)}
+        return self.heads["head"].inner_score
+
+    def _head(self) -> Head:
+        """Until it is adapted, the head is the softmax of the network's logits for the classes."""
+        zeros = np.zeros(len(self.classes))
+        plain = Scaling(zeros, zeros, zeros + 1), Logistic(np.eye(len(zeros)), zeros)
+        return self.heads.get("head") or Head(tuple(self.classes), *plain, None, {}, np.nan)
+
+    def _evidence(self, rows: np.ndarray) -> np.ndarray:
+        """The logits of the network's classes, those of its findings, and the measured waves."""
+        return np.c_[self._logits(rows), rows[:, -FEATURES:]]
+
+    def _judged(self, evidence: np.ndarray) -> np.ndarray:
+        head = self._head()
+        return head.probabilities(evidence[:, : len(head.scaling.fill)])
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        for name, head in self.heads.items():
+            head.save(folder / name)
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        self.heads = {path.name: Head.load(path) for path in folder.glob("head/")}
+
     def _logits(self, rows: np.ndarray) -> np.ndarray:
         return self.graphs["network"](rows).mean(1).astype(float) / self.temperature
 
     def predict(self, sample: Sample) -> Prediction:
         reading = read_ecg(sample)
         summary = reading.summary
-        logits, others = np.split(self._logits(summary.row()[None])[0], [len(self.classes)])
-        weights = [self.normal_odds if name == "normal" else 1 for name in self.classes]
-        chances = dict(zip(self.classes, softmax(logits + np.log(weights)).tolist()))
+        evidence, classes = self._evidence(summary.row()[None]), self._head().classes
+        odds = self._judged(evidence)[0] * [
+            self.normal_odds if n == "normal" else 1 for n in classes
+        ]
+        chances = dict(zip(classes, (odds / odds.sum()).tolist()))
         usual_rate = _NORMAL_RATES[0] <= round(summary.rate) <= _NORMAL_RATES[1]
         if {"normal", "abnormal"} <= chances.keys() and not usual_rate:
             chances |= {"abnormal": chances["abnormal"] + chances["normal"], "normal": 0.0}
+        others = evidence[0, len(self.classes) : -FEATURES]
         findings = dict(zip(self.findings, (0.5 + 0.5 * np.tanh(others / 2)).tolist()))
-        verdict = self.classes.index(max(chances, key=chances.__getitem__))
+        verdict = classes.index(max(chances, key=chances.__getitem__))
         return Prediction(
             chances,
             {"heart_rate": round(summary.rate, 1)}
@@ -87,7 +140,7 @@ class EcgDiagnosis(NetworkPipeline):
             replace(summary, typical=summary.typical * kept[:, None])
             for kept in 1 - np.eye(len(LEADS))
         ]
-        logits = self._logits(np.array([one.row() for one in (summary, usual, *without)]))
-        chances = softmax(logits[:, : len(self.classes)])[:, verdict].clip(1e-9, 1 - 1e-9)
+        evidence = self._evidence(np.array([one.row() for one in (summary, usual, *without)]))
+        chances = self._judged(evidence)[:, verdict].clip(1e-9, 1 - 1e-9)
         odds = np.log(chances / (1 - chances))
         return dict(zip(("rhythm", *LEADS), (odds[0] - odds[1:]).tolist()))

@@ -11,7 +11,7 @@ import numpy as np
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.views import view_of
 from cardio_dl.core.cache import cache
-from cardio_dl.core.model_folder import origins
+from cardio_dl.core.model_folder import counterpart
 from cardio_dl.core.parallel import parallel_map
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.echo.anatomy import framing
@@ -64,12 +64,15 @@ class Segmenter(NetworkPipeline):
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
         if not len(cohort):
-            if self._take_over():
+            if first := counterpart(self):  # With nothing to learn from, that serves as it is.
+                self.graphs, self.weights = first.graphs, first.weights
                 return None
             masks = "masks of the chambers" if self.inputs["chambers"] else "wall masks"
             raise InputError(
                 f"No training sample of {cohort.name} has {masks}, which a segmenter learns "
                 "from. Add masks, or a dataset that has them with extra.name= and extra.root=."
+                + " Or name a model that has such a network: init_from has none."
+                * bool(self.training.get("init_from"))
             )
         from cardio_dl.echo.anatomy.wall_frames import WallFrames
 
@@ -80,13 +83,8 @@ class Segmenter(NetworkPipeline):
             self.inner_scores[name] = float(np.mean([s[name] for s in scores if name in s]))
         return self.inner_scores.get("iou")
 
-    def _take_over(self) -> bool:
-        """With nothing to learn from, the like network of the model in `init_from` serves as is."""
-        for part in (part for base in origins(self) for part in base.pipeline.parts()):
-            if isinstance(part, Segmenter) and part.inputs == self.inputs:
-                self.graphs, self.weights = part.graphs, part.weights
-                return True
-        return False
+    def task(self) -> tuple[Any, ...]:
+        return self.kind, self.inputs
 
     def locate(self, scan: Scan, near: np.ndarray | None = None) -> np.ndarray:
         """The box in which this network looks at a scan. `near` frames the ventricle, if known."""

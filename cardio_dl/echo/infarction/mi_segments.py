@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -36,11 +36,19 @@ class MiSegments(MiDetector):
         # A segment measurement's mean and deviation over the training patients.
         self.usual: dict[str, list[float]] = {}
 
+    def task(self) -> tuple[Any, ...]:
+        return *super().task(), self.regional, self.overall
+
+    def _start_from(self, first: Self) -> None:
+        """Its heads learned on its own scale. Without segment labels, its segment head stays."""
+        super()._start_from(first)
+        self.usual = dict(first.usual) if self.heads else {}
+
     def fit_heads(self, measured: list[Measured], groups: list[str], seed: int) -> None:
         for place, view in enumerate(VIEWS[self.view]):
             for name in np.ravel(self._names(view)).tolist():
                 values = [found[place].measurements[name] for _, found in measured]
-                self.usual[name] = [float(np.mean(values)), float(np.std(values)) or 1.0]
+                self.usual.setdefault(name, [float(np.mean(values)), float(np.std(values)) or 1.0])
         examples = {
             (id(one), segment.key): (row, MI_CLASSES[not recording.segments[segment.key]], group)
             for (study, found), group in zip(measured, groups)
@@ -48,12 +56,13 @@ class MiSegments(MiDetector):
             for segment, row in zip(SEGMENTS[view], self._segment_rows(one))
             if segment.key in recording.segments
         }
+        unseen = {}
         if len({label for _, label, _ in examples.values()}) == 2:
             rows = zip(*examples.values())
             head = self.fit_head(_SEGMENTS, self.segment_head, *rows, MI_CLASSES, seed)
             # The patient's head learns from the segment head's out-of-fold probabilities.
             unseen = {k: p[0] for k, p in zip(examples, head.out_of_fold) if p[0] >= 0}
-            measured = [(s, [self._with_segments(f, unseen) for f in own]) for s, own in measured]
+        measured = [(s, [self._with_segments(f, unseen) for f in own]) for s, own in measured]
         super().fit_heads(measured, groups, seed)
 
     def _names(self, view: View) -> list[list[str]]:
@@ -96,9 +105,11 @@ class MiSegments(MiDetector):
     def classify(self, found: list[Prediction]) -> Prediction:
         """The segments' odds are then scaled together, until the worst is as likely as the verdict.
 
-        So a patient is `mi` exactly if some segment is.
+        So, of two classes, a patient is `mi` exactly if some segment is.
         """
         prediction = super().classify([self._with_segments(one, {}) for one in found])
+        if "mi" not in prediction.probabilities:
+            return prediction
         names = [name for name in prediction.measurements if name.startswith("mi_")]
         chances = np.clip(
             [*map(prediction.measurements.get, names), prediction.probabilities["mi"]],

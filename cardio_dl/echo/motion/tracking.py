@@ -11,6 +11,7 @@ import numpy as np
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.segments import SEGMENTS, View
 from cardio_dl.core.cache import cache
+from cardio_dl.core.model_folder import counterpart
 from cardio_dl.core.network import Network
 from cardio_dl.core.parallel import parallel_map
 from cardio_dl.core.pipeline import Pipeline, Prediction
@@ -68,7 +69,9 @@ class Tracking(Pipeline):
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
         if self.outliner and self.wall and not len(self.wall.select(cohort)):
-            self.wall = None
+            self.wall = self.wall if counterpart(self.wall) else None
+        if not self.own_finder and (first := counterpart(self)) and first.own_finder:
+            self.own_finder, self.graphs = True, first.graphs
         score = super().fit(cohort, workspace)
 
         def confidence(sample: Sample) -> float | None:
