@@ -10,13 +10,14 @@ MOST_RESIDUAL = 0.3
 _SUMS = np.array(
     [(1, -1, 1, 0, 0, 0), (0, 0, 0, 1, 1, 1), (-1.5, 0, 0, -1, 1, 0), (0, 1, 1, 0, 0, -2)]
 )
-_NOISE_MV, _FEWEST_SAMPLES = 0.015, 100
+_NOISE_MV, _FEWEST_SAMPLES = 0.01, 100
 
 
 def limb_residual(traces: Traces, leads: slice = slice(6)) -> float:
     """The worst of the sums that should vanish, among leads that show the same stretch of time.
 
-    It is the sum's deviation over the sum of its terms' own, and 1 if no sum can be formed.
+    It is the sum's mean size over the total of its terms' own, and 1 if no sum can be formed. One
+    false spike hardly moves it.
     """
     waves = smooth(traces.leads[leads], 0.015) - smooth(traces.leads[leads], 0.3)
     ratios = []
@@ -24,5 +25,5 @@ def limb_residual(traces: Traces, leads: slice = slice(6)) -> float:
         terms = (weights[:, None] * waves)[weights != 0]
         terms = terms[:, np.isfinite(terms).all(0)]
         if terms.shape[1] >= _FEWEST_SAMPLES:
-            ratios.append(terms.sum(0).std() / (terms.std(1).sum() + _NOISE_MV))
+            ratios.append(abs(terms.sum(0)).mean() / (abs(terms).sum(0).mean() + _NOISE_MV))
     return float(max(ratios, default=1))
