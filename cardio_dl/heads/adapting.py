@@ -14,14 +14,12 @@ from cardio_dl.heads.head import Head, Scaling
 from cardio_dl.heads.scorers import Logistic
 from cardio_dl.heads.search import fit_head
 
-# Another hospital mostly shifts the log-odds, so the intercepts are freer by this factor.
-_SHIFT = 3.0
-
 
 class PulledLogisticRegression(ClassifierMixin, BaseEstimator):
     """Minimises the summed cross-entropy plus pull / 2 * |W - start|^2.
 
-    `start` is (classes, d + 1), with the intercepts last. Targets are class indices.
+    `start` is (classes, d + 1), with the intercepts last. Those are not penalised, since another
+    scanner mostly shifts the log-odds. Targets are class indices.
     """
 
     def __init__(self, start: Any = None, pull: float = 1.0) -> None:
@@ -31,16 +29,17 @@ class PulledLogisticRegression(ClassifierMixin, BaseEstimator):
         start = np.array(self.start)
         self.classes_, centre = np.arange(len(start)), features.mean(0)
         before, truth = features @ start[:, :-1].T + start[:, -1], np.eye(len(start))[targets]
-        rows = np.c_[features - centre, np.full(len(features), _SHIFT)]
+        rows = np.c_[features - centre, np.ones(len(features))]
+        penalty = np.tile(np.r_[np.full(len(centre), self.pull), 0], len(start))
 
         def loss(change: np.ndarray) -> tuple[float, np.ndarray]:
             logs = log_softmax(before + rows @ change.reshape(start.shape).T, axis=1)
-            value = self.pull / 2 * change @ change - (truth * logs).sum()
-            return value, self.pull * change + ((np.exp(logs) - truth).T @ rows).ravel()
+            value = penalty @ change**2 / 2 - (truth * logs).sum()
+            return value, penalty * change + ((np.exp(logs) - truth).T @ rows).ravel()
 
         best = minimize(loss, np.zeros(start.size), jac=True, method="L-BFGS-B").x
         slopes, shifts = np.split(best.reshape(start.shape), [-1], axis=1)
-        intercepts = start[:, -1] + _SHIFT * shifts[:, 0] - slopes @ centre
+        intercepts = start[:, -1] + shifts[:, 0] - slopes @ centre
         self.scorer_ = Logistic(start[:, :-1] + slopes, intercepts)
         return self
 

@@ -16,7 +16,7 @@ pipeline:
   kind: mi_segments
   view: ${view}
   head: ${head}
-  pull: [10, 3, 30, 1, 100, 0.3]  # towards the heads of init_from; inner folds choose one
+  pull: [30, 10, 100, 3, 1]  # towards the heads of init_from; inner folds choose one
   regional: [regional_emptying, displacement_over_gap]
   overall: [global_strain, septal_displacement]
   features:
