@@ -69,7 +69,7 @@ def drawn_decibels(folder: Path) -> list[float]:
     found = []
     for table in sorted(folder.glob("*.csv")):
         signals = resampled(np.loadtxt(table, delimiter=",", skiprows=1).T, RATE_HZ / 500)
-        read = read_traces(table.with_suffix(".png")).leads
+        read = read_traces(table.with_suffix(".png")).bridged().leads
         found.append(decibels(read, shown(signals, Style())))
     return found
 

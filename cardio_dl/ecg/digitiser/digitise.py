@@ -9,7 +9,7 @@ import numpy as np
 from cardio_dl.core.network import Network
 from cardio_dl.ecg.digitiser import layout as layouts
 from cardio_dl.ecg.digitiser.follow import follow_rows
-from cardio_dl.ecg.digitiser.grid import PX_PER_MM, Paper, find_paper
+from cardio_dl.ecg.digitiser.grid import PX_PER_MM, Paper, exact_scale, find_paper
 from cardio_dl.ecg.digitiser.layout import USUAL_LENGTH, Layout
 from cardio_dl.ecg.digitiser.marks import BEST_SCALE, CELL, SCALES, Marks, ink_network
 from cardio_dl.ecg.signals.beats import qrs_energy
@@ -25,7 +25,7 @@ _FIRST_PX = 1850
 # The resolution of the network's coarse maps on the flattened sheet.
 _COARSE = PX_PER_MM / 4
 # Pixels beside a junction, where two leads' lines merge.
-_MERGED = 2
+_MERGED = 1
 # Limb leads that add up this well are in step. Otherwise these skews of the rows are tried.
 _IN_STEP, _SKEWS = 0.07, np.arange(-16, 17) / 500
 _ROW_COLOURS = ((0, 114, 178), (213, 94, 0), (0, 158, 115), (170, 60, 160))
@@ -46,7 +46,7 @@ class Sheet:
     heights: np.ndarray
     # The columns' edges.
     edges: np.ndarray
-    # Flattened pixels a true millimetre. Only without a grid is it not PX_PER_MM.
+    # Flattened pixels a true millimetre. Only without a grid is it far from PX_PER_MM.
     scale: float
     # How far each row's line was moved to the left, to bring it in step.
     lags: np.ndarray | float = 0
@@ -164,10 +164,13 @@ def read_marks(marks: Marks, paper: Paper) -> Sheet:
     if len(along := layouts.traced_columns(heights)) < 60 * PX_PER_MM:
         raise Rejected("This picture does not show twelve leads: its traces are too short.")
     start, stop = along[0] + 1, along[-1]
-    scale = PX_PER_MM if paper.gridded else (stop - start) / USUAL_LENGTH
-    gain = layouts.find_gain(pulse, _COARSE * scale / PX_PER_MM)
+    grey = ~paper.flat(~cv2.cvtColor(marks.picture, cv2.COLOR_RGB2GRAY), PX_PER_MM)
+    scale = (stop - start) / USUAL_LENGTH
+    if paper.gridded:
+        scale = exact_scale(grey[:, start:stop], PX_PER_MM)
+    gain = layouts.find_gain(pulse, _COARSE * scale / PX_PER_MM, baselines * _COARSE)
 
-    sheets, grey = [], ~paper.flat(~cv2.cvtColor(marks.picture, cv2.COLOR_RGB2GRAY), PX_PER_MM / 2)
+    sheets, grey = [], cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     for count in counts:
         near = np.rint(baselines[: len(LEADS) // count, None] * _COARSE + np.arange(-3, 4)).astype(
             int

@@ -14,6 +14,8 @@ _STRIDE, _BUMPS = 4, 13
 # The flattening is exact at knots this many millimetres apart.
 _KNOT_MM = 4
 _LARGEST_MM = 640
+# In radians, which are 0.8 mm each.
+_PHASE_ERROR = 0.12
 # Without a grid, the traces are taken to be this many millimetres long at first.
 _GUESSED_MM = 250
 
@@ -37,6 +39,17 @@ class Paper:
         step = round(_KNOT_MM * scale)
         places = cv2.resize((self.knots + 0.5) / cell - 0.5, None, fx=step, fy=step)
         return cv2.remap(layer, places[step:-step, step:-step], None, cv2.INTER_LINEAR)
+
+
+def exact_scale(grey: np.ndarray, scale: float) -> float:
+    """The pixels a millimetre, within 0.15% of `scale`, at which a flat picture's 5 mm lines repeat.
+
+    The network's phase alone can be a sample out after ten seconds.
+    """
+    lines = np.diff(np.median(grey[::7], 0))
+    scales = scale * np.linspace(0.9985, 1.0015, 61)
+    waves = np.exp(2j * np.pi * np.arange(len(lines)) / (5 * scales[:, None]))
+    return float(scales[np.abs(waves @ (lines * np.hanning(len(lines)) ** 0.5)).argmax()])
 
 
 def find_paper(marks: Marks) -> Paper:
@@ -147,10 +160,23 @@ def _from_grid(phase: np.ndarray, traced: np.ndarray) -> _Surface | None:
         fitted += solve @ project(down, across, weight[..., None] * np.sin(np.angle(remaining())))
     if np.average(np.cos(np.angle(remaining()))[under].min(-1), weights=weight[under] + 1e-9) < 0.6:
         return None
-    weights = fitted.reshape(*bumpy.shape, 2)
+    weights = _flat_if_nearly(fitted.reshape(*bumpy.shape, 2), down, across, under)
     weights[0, 1] += slopes[:, 0] * shape[1] / 2
     weights[1, 0] += slopes[:, 1] * shape[0] / 2
     return _Surface(shape, weights * 5 / (2 * np.pi))
+
+
+def _flat_if_nearly(
+    weights: np.ndarray, down: np.ndarray, across: np.ndarray, under: np.ndarray
+) -> np.ndarray:
+    """Each axis's weights, drawn to the nearest plane if they bend no more than the phase errs."""
+    y, x = np.nonzero(under)
+    terms = np.c_[np.ones(len(x)), across[x, 1], down[y, 1]]
+    phases = (down @ np.moveaxis(weights, 2, 0) @ across.T)[:, under].T
+    plane = np.zeros_like(weights)
+    plane[[0, 0, 1], [0, 1, 0]] = fitted = np.linalg.lstsq(terms, phases, rcond=None)[0]
+    bent = (phases - terms @ fitted).std(0) / _PHASE_ERROR
+    return plane + (weights - plane) * bent**4 / (1 + bent**4)
 
 
 def _from_rows(cells: np.ndarray) -> _Turned:

@@ -68,7 +68,7 @@ class InkModule(SegmentationModule):
             + 0.4 * entropy(found["owner"], wanted["owner"], traced, reduction="sum")
             + 0.1 * entropy(found["turn"], wanted["turn"], traced, reduction="sum")
             + 3 * functional.mse_loss(found["phase"], wanted["phase"])
-            + 2 * _height_error(found["weight"], batch[2])
+            + 4 * _height_error(found["weight"], batch[2])
         )
 
 

@@ -97,20 +97,18 @@ def find_columns(junctions: np.ndarray, start: int, stop: int, count: int) -> np
     return first[best[0], 0] + width[best[1]] * np.arange(count + 1)
 
 
-def find_gain(pulse: np.ndarray, scale: float) -> int:
-    """In mm/mV, from the pulses' sides. `pulse` is 0 to 1, at `scale` pixels a millimetre.
+def find_gain(pulse: np.ndarray, scale: float, baselines: np.ndarray) -> int:
+    """In mm/mV. `pulse` is 0 to 1, at `scale` pixels a millimetre, and `baselines` are in those.
 
-    It is the usual 10 unless most pulses are near another.
+    It is the usual 10 unless most pulses show another, both by the length of their sides and by
+    their tops' height over their rows. A pulse can be cut off, or run into a separator.
     """
     marked = cv2.dilate((pulse > 0.4).view(np.uint8), np.ones((1, 3)))
-    _, _, stats, _ = cv2.connectedComponentsWithStats(marked)
-    # The marks are about a millimetre thicker than the line.
-    heights = np.array(
-        [
-            marked[top : top + height, left : left + width].sum(0).max() / scale - 1
-            for left, top, width, height, area in stats[1:]
-            if area > 12 * scale**2 and height > 4 * scale
-        ]
-    )
-    near = {gain: np.sum(abs(heights / gain - 1) < 0.25) for gain in GAINS}
-    return next((gain for gain in GAINS if near[gain] > len(heights) / 2), 10)
+    votes = []
+    for left, top, width, height, area in cv2.connectedComponentsWithStats(marked)[2][1:]:
+        if area > 12 * scale**2 and height > 4 * scale and top < baselines.max():
+            side = marked[top : top + height, left : left + width].sum(0).max()
+            # The marks are about a millimetre thicker than the line.
+            mm = np.array([side - scale, baselines[baselines > top][0] - top - scale / 2]) / scale
+            votes += [gain for gain in GAINS if abs(mm / gain - 1).max() < 0.35] or [10]
+    return next((gain for gain in GAINS if votes.count(gain) > len(votes) / 2), 10)
