@@ -1,7 +1,8 @@
 """Adapting to few patients: `python -m benchmarks.adaptation echo|ecg|outlines DATA WORK`.
 
 DATA holds `hmcqu`, `ptbxl` and `ecg-sheets`. WORK keeps the first models and the altered files. In
-each draw, every model is scored on the same patients, whom none of them has seen.
+each draw, every model is scored on the same patients, whom none of them has seen. After
+`outlines DATA WORK`, `--two-frames` learns from only two masks of each patient.
 """
 
 import logging
@@ -139,16 +140,27 @@ def ecg(data: Path, work: Path) -> None:
     compare(first, experiment, [*draws(target, 20, 10)], work, ecg_traces=["experiment=ecg_traces"])
 
 
+def on_two_frames(sample: Sample) -> Sample:
+    """End-diastole, and two fifths of the way through the beat."""
+    first, last = sample.cycle
+    return replace(sample, extras={"corrected": [first, first + round(0.4 * (last - first))]})
+
+
 def outlines(data: Path, work: Path) -> None:
     """`echo-chambers` has seen only CAMUS. Unadapted, its myocardium stands for HMC-QU's wall."""
     masked = hmcqu.load(data / "hmcqu").where(lambda sample: sample.mask)
     pool, test, _ = train_test(masked, {"folds": 4}, 0, None)
     experiment = ["experiment=seg_fast", "data=hmcqu", "data.root=."]
-    compare("echo-chambers", experiment, [(one, test) for one, _ in draws(pool, 10, 4)], work)
+    drawn = [ten for ten, _ in draws(pool, 10, 4)]
+    if "--two-frames" in sys.argv:
+        # As many steps as all the frames would take, so that neither model is short of them.
+        experiment.append("datamodule.epoch_size=100")
+        drawn = [replace(ten, samples=tuple(map(on_two_frames, ten))) for ten in drawn]
+    compare("echo-chambers", experiment, [(ten, test) for ten in drawn], work)
 
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    subject, data_folder, work_folder = sys.argv[1], *map(Path, sys.argv[2:])
+    subject, data_folder, work_folder = sys.argv[1], *map(Path, sys.argv[2:4])
     with caching(work_folder / "arrays"):
         {"echo": echo, "ecg": ecg, "outlines": outlines}[subject](data_folder, work_folder)

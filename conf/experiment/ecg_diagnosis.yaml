@@ -8,5 +8,5 @@ pipeline:
   kind: ecg_diagnosis
   normal_odds: 0.5  # scales the odds of `normal`, since a missed infarct costs most
   # Towards the verdict of init_from; inner folds choose one. null fine-tunes the network instead.
-  pull: [10, 3, 30, 1, 100, 300, 1000]
+  pull: [3, 1, 10, 0.3, 30]
   training: ${training}

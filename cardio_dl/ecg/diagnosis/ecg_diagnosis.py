@@ -1,5 +1,6 @@
 """Our diagnosis: a class and overlapping findings, from whichever stretch of each lead shows."""
 
+import logging
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from cardio_dl.core.model_folder import counterpart
 from cardio_dl.core.network import softmax
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.ecg.reading import read_ecg
-from cardio_dl.ecg.signals.features import FEATURES, Summary
+from cardio_dl.ecg.signals.features import RHYTHM_FEATURES, Summary
 from cardio_dl.ecg.signals.intervals import intervals
 from cardio_dl.ecg.signals.traces import LEADS
 from cardio_dl.errors import InputError
@@ -21,6 +22,8 @@ from cardio_dl.heads.head import Head, Scaling
 from cardio_dl.heads.scorers import Logistic
 from cardio_dl.training.pipeline import NetworkPipeline
 from cardio_dl.training.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 _NORMAL_RATES = (50, 100)
 # Fewer validation records than this would calibrate by chance.
@@ -32,7 +35,7 @@ class EcgDiagnosis(NetworkPipeline):
     """The members' mean logits are divided by a temperature, which inner validation sets.
 
     An adapted model keeps its first model's network, and judges by a logistic head on that
-    network's logits and the measured waves.
+    network's logits and the rhythm's features.
     """
 
     modality = "ecg"
@@ -77,6 +80,7 @@ class EcgDiagnosis(NetworkPipeline):
     def _adapt(self, first: EcgDiagnosis, pulls: list[float], cohort: Cohort, seed: int) -> float:
         from cardio_dl.heads.adapting import adapt_head
 
+        log.info("Keeping the network and refitting the verdict. pipeline.pull=null fine-tunes it.")
         self.graphs, self.weights = first.graphs, first.weights
         for name in self.learned:
             setattr(self, name, getattr(first, name))
@@ -92,8 +96,8 @@ class EcgDiagnosis(NetworkPipeline):
         return self.heads.get("head") or Head(tuple(self.classes), *plain, None, {}, np.nan)
 
     def _evidence(self, rows: np.ndarray) -> np.ndarray:
-        """The logits of the network's classes, those of its findings, and the measured waves."""
-        return np.c_[self._logits(rows), rows[:, -FEATURES:]]
+        """The logits of the network's classes, those of its findings, and the rhythm's features."""
+        return np.c_[self._logits(rows), [*map(Summary.rhythm_of, rows)]]
 
     def _judged(self, evidence: np.ndarray) -> np.ndarray:
         head = self._head()
@@ -122,7 +126,7 @@ class EcgDiagnosis(NetworkPipeline):
         usual_rate = _NORMAL_RATES[0] <= round(summary.rate) <= _NORMAL_RATES[1]
         if {"normal", "abnormal"} <= chances.keys() and not usual_rate:
             chances |= {"abnormal": chances["abnormal"] + chances["normal"], "normal": 0.0}
-        others = evidence[0, len(self.classes) : -FEATURES]
+        others = evidence[0, len(self.classes) : -RHYTHM_FEATURES]
         findings = dict(zip(self.findings, (0.5 + 0.5 * np.tanh(others / 2)).tolist()))
         verdict = classes.index(max(chances, key=chances.__getitem__))
         return Prediction(
