@@ -71,15 +71,14 @@ def _read_wfdb(path: Path) -> Waveform:
     import wfdb
 
     name = str(path.absolute().with_suffix(""))
-    header = wfdb.rdheader(name)
-    for file in set(getattr(header, "file_name", None) or ()):
+    header = wfdb.read_header(name)
+    for file in {signal.file_name for signal in getattr(header, "signals", ())}:
         if not path.with_name(file).is_file():
             raise InputError(f"{path} needs its signal file, {file}, beside it. Copy that too.")
-    record = wfdb.rdrecord(
-        name, sampto=min(header.sig_len or 0, int(MOST_SECONDS * header.fs)) or None
-    )
-    names = [one or "" for one in record.sig_name]
-    return Waveform(_in_millivolts(path, names, record.units, record.p_signal), record.fs)
+    stop = min(header.n_frames or 0, int(MOST_SECONDS * header.fs)) or None
+    record = wfdb.read_record(name, layout="uniform", stop=stop)
+    names, units = zip(*((one.name or "", one.units) for one in record.metadata.signals))
+    return Waveform(_in_millivolts(path, names, units, record.signals.values), header.fs)
 
 
 def _dicom(path: Path):  # type: ignore[no-untyped-def]

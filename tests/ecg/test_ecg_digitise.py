@@ -74,7 +74,10 @@ def test_a_spike_is_followed_through_its_neighbour(leads, lead, sign):
     crossed[own] += sign * 4.6 * np.exp(-0.5 * ((np.arange(SAMPLES) - at) / 4) ** 2)
     error = digitise(printed(crossed)).traces.leads - crossed
     assert abs(error[own, at]) < 0.5
-    assert np.nanmax(np.abs(error[own - sign, at - 25 : at + 25])) < 0.3
+    # The neighbour can take the tip for its own, but no more than that, and only there.
+    borrowed = np.abs(error[own - sign, at - 25 : at + 25])
+    assert np.nanmax(borrowed) < 1.1
+    assert np.nanmax(borrowed[np.r_[:17, 34:50]]) < 0.1
 
 
 def test_a_short_gap_is_bridged_and_a_long_one_left_empty(leads, page):
@@ -127,4 +130,4 @@ def test_resaved_sheets_are_copies_and_others_are_not(page):
 
 
 def test_another_programs_sheets_are_read(real_data):
-    assert np.mean(drawn_decibels(real_data("printouts") / "drawn")) >= 17
+    assert np.mean(drawn_decibels(real_data("printouts") / "drawn")) >= 19

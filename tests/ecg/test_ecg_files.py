@@ -78,7 +78,15 @@ def test_a_bad_file_is_named_with_its_remedy(page, tmp_path):
 def write_record(folder, name, leads, names=LEADS, unit="mV", rate=RATE_HZ):
     values = resampled(leads, rate / RATE_HZ).T.astype(float) * {"mV": 1, "uV": 1000}[unit]
     count = len(names)
-    wfdb.wrsamp(name, rate, [unit] * count, [*names], values, fmt=["16"] * count, write_dir=folder)
+    wfdb.write_signals(
+        folder / name,
+        values,
+        fs=rate,
+        kind="physical",
+        formats=["16"] * count,
+        channel_names=[*names],
+        units=[unit] * count,
+    )
     return folder / f"{name}.hea"
 
 

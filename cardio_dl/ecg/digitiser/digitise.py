@@ -121,11 +121,27 @@ def digitise(picture: np.ndarray, network: Network | None = None) -> Sheet:
         )
     network, zoom = network or ink_network(), _FIRST_PX / max(height, width)
     marks = _marked(picture, zoom, network)
-    if marks.turns:
-        marks = _marked(
-            picture := np.ascontiguousarray(np.rot90(picture, -marks.turns)), zoom, network
-        )
-    paper = find_paper(marks)
+    # The network knows a page on its side, but only the limb leads tell surely which end is up.
+    sheets, refusals = [], []
+    for turns in (marks.turns, marks.turns + 2):
+        turned = np.ascontiguousarray(np.rot90(picture, -turns))
+        try:
+            sheet = _upright(turned, zoom, network, None if turns else marks)
+        except Rejected as refusal:
+            refusals.append(refusal)
+            continue
+        sheets.append((sheet, residual := limb_residual(sheet.traces)))
+        # Chest leads that lie upside down can pass for limb leads in Cabrera's order.
+        if residual < MOST_RESIDUAL / 2 and not sheet.layout.cabrera:
+            break
+    if not sheets:
+        raise refusals[0]
+    (first, residual), (last, other) = sheets[0], sheets[-1]
+    return last if other < min(residual, MOST_RESIDUAL) else first
+
+
+def _upright(picture: np.ndarray, zoom: float, network: Network, marks: Marks | None) -> Sheet:
+    paper = find_paper(marks := marks or _marked(picture, zoom, network))
     if not SCALES[0] < paper.scale < SCALES[1]:
         paper = find_paper(marks := _marked(picture, zoom * BEST_SCALE / paper.scale, network))
     return read_marks(marks, paper)

@@ -42,7 +42,7 @@ class Paper:
 
 
 def exact_scale(grey: np.ndarray, scale: float) -> float:
-    """The pixels a millimetre, within 0.15% of `scale`, at which a flat picture's 5 mm lines repeat.
+    """The pixels a millimetre, within 0.15% of `scale`, that a flat picture's 5 mm lines show.
 
     The network's phase alone can be a sample out after ten seconds.
     """

@@ -61,8 +61,12 @@ def _without_other_waves(peaks: np.ndarray, heights: np.ndarray) -> np.ndarray:
 
 
 def _aligned(band: np.ndarray, beats: np.ndarray) -> np.ndarray:
-    """Move each beat to where it best matches the median QRS of the channels that show it."""
-    half = 16
+    """Move each beat to where it best matches the median QRS of the channels that show it.
+
+    A rhythm strip is trusted alone, since nothing else keeps a sheet's columns in step.
+    """
+    half, whole = 16, np.isfinite(band).mean(1) > 0.9
+    band = band[whole] if whole.any() else band
     wide = windows(band, beats, half + _MAX_SHIFT, half + _MAX_SHIFT)
     template = np.nan_to_num(median_beat(wide[..., _MAX_SHIFT:-_MAX_SHIFT]))
     shifted = np.lib.stride_tricks.sliding_window_view(np.nan_to_num(wide), 2 * half, axis=-1)
