@@ -8,5 +8,5 @@ pipeline:
   kind: ecg_diagnosis
   normal_odds: 0.5  # scales the odds of `normal`, since a missed infarct costs most
   # Towards the verdict of init_from; inner folds choose one. null fine-tunes the network instead.
-  pull: [3, 1, 10, 0.3, 30]
+  pull: [1, 3, 0.3, 10]
   training: ${training}

@@ -1,6 +1,7 @@
 """Our diagnosis: a class and overlapping findings, from whichever stretch of each lead shows."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,13 +14,13 @@ from cardio_dl.cohorts.usable import usable
 from cardio_dl.core.model_folder import counterpart
 from cardio_dl.core.network import softmax
 from cardio_dl.core.pipeline import Prediction
+from cardio_dl.ecg.diagnosis.adapted import head_inputs, starting_head
 from cardio_dl.ecg.reading import read_ecg
-from cardio_dl.ecg.signals.features import RHYTHM_FEATURES, Summary
+from cardio_dl.ecg.signals.features import FEATURES, Summary
 from cardio_dl.ecg.signals.intervals import intervals
 from cardio_dl.ecg.signals.traces import LEADS
 from cardio_dl.errors import InputError
-from cardio_dl.heads.head import Head, Scaling
-from cardio_dl.heads.scorers import Logistic
+from cardio_dl.heads.head import Head
 from cardio_dl.training.pipeline import NetworkPipeline
 from cardio_dl.training.workspace import Workspace
 
@@ -35,7 +36,7 @@ class EcgDiagnosis(NetworkPipeline):
     """The members' mean logits are divided by a temperature, which inner validation sets.
 
     An adapted model keeps its first model's network, and judges by a logistic head on that
-    network's logits and the rhythm's features.
+    network's logits and the measured waves.
     """
 
     modality = "ecg"
@@ -85,23 +86,21 @@ class EcgDiagnosis(NetworkPipeline):
         for name in self.learned:
             setattr(self, name, getattr(first, name))
         known, rows = usable(cohort, lambda sample: read_ecg(sample).summary.row(), "Reading ECGs")
-        examples = self._evidence(np.array(rows)), [s.label for s in known], group_names(known)
-        self.heads = {"head": adapt_head(first._head(), pulls, *examples, cohort.classes, seed)}
+        evidence = self._evidence(np.array(rows))
+        start = first.heads.get("head") or starting_head(evidence, self.classes)
+        examples = head_inputs(start, evidence), [str(s.label) for s in known], group_names(known)
+        self.heads = {"head": adapt_head(start, pulls, *examples, cohort.classes, seed)}
         return self.heads["head"].inner_score
 
-    def _head(self) -> Head:
-        """Until it is adapted, the head is the softmax of the network's logits for the classes."""
-        zeros = np.zeros(len(self.classes))
-        plain = Scaling(zeros, zeros, zeros + 1), Logistic(np.eye(len(zeros)), zeros)
-        return self.heads.get("head") or Head(tuple(self.classes), *plain, None, {}, np.nan)
-
     def _evidence(self, rows: np.ndarray) -> np.ndarray:
-        """The logits of the network's classes, those of its findings, and the rhythm's features."""
-        return np.c_[self._logits(rows), [*map(Summary.rhythm_of, rows)]]
+        """The logits of the network's classes, those of its findings, and the FEATURES."""
+        return np.c_[self._logits(rows), rows[:, -FEATURES:]]
 
-    def _judged(self, evidence: np.ndarray) -> np.ndarray:
-        head = self._head()
-        return head.probabilities(evidence[:, : len(head.scaling.fill)])
+    def _judged(self, evidence: np.ndarray) -> tuple[Sequence[str], np.ndarray]:
+        """The classes, and their probabilities, (n, classes)."""
+        if head := self.heads.get("head"):
+            return head.classes, head.probabilities(head_inputs(head, evidence))
+        return self.classes, softmax(evidence[:, : len(self.classes)])
 
     def save(self, folder: Path) -> None:
         super().save(folder)
@@ -118,15 +117,13 @@ class EcgDiagnosis(NetworkPipeline):
     def predict(self, sample: Sample) -> Prediction:
         reading = read_ecg(sample)
         summary = reading.summary
-        evidence, classes = self._evidence(summary.row()[None]), self._head().classes
-        odds = self._judged(evidence)[0] * [
-            self.normal_odds if n == "normal" else 1 for n in classes
-        ]
+        classes, found = self._judged(evidence := self._evidence(summary.row()[None]))
+        odds = found[0] * [self.normal_odds if name == "normal" else 1 for name in classes]
         chances = dict(zip(classes, (odds / odds.sum()).tolist()))
         usual_rate = _NORMAL_RATES[0] <= round(summary.rate) <= _NORMAL_RATES[1]
         if {"normal", "abnormal"} <= chances.keys() and not usual_rate:
             chances |= {"abnormal": chances["abnormal"] + chances["normal"], "normal": 0.0}
-        others = evidence[0, len(self.classes) : -RHYTHM_FEATURES]
+        others = evidence[0, len(self.classes) : -FEATURES]
         findings = dict(zip(self.findings, (0.5 + 0.5 * np.tanh(others / 2)).tolist()))
         verdict = classes.index(max(chances, key=chances.__getitem__))
         return Prediction(
@@ -145,6 +142,6 @@ class EcgDiagnosis(NetworkPipeline):
             for kept in 1 - np.eye(len(LEADS))
         ]
         evidence = self._evidence(np.array([one.row() for one in (summary, usual, *without)]))
-        chances = self._judged(evidence)[:, verdict].clip(1e-9, 1 - 1e-9)
+        chances = self._judged(evidence)[1][:, verdict].clip(1e-9, 1 - 1e-9)
         odds = np.log(chances / (1 - chances))
         return dict(zip(("rhythm", *LEADS), (odds[0] - odds[1:]).tolist()))
