@@ -16,16 +16,16 @@ from cardio_dl.io.tables import write_csv
 
 @pytest.fixture(scope="module")
 def sheets(tmp_path_factory):
-    return ecg_phantom.load(tmp_path_factory.mktemp("sheets"), sheets=8)
+    return ecg_phantom.load(tmp_path_factory.mktemp("sheets"), sheets=8, printed=False)
 
 
 def table(sheets, folder, first_id=100_000, trailer=b""):
-    """A cohort table. `trailer` changes each file's bytes, and not its picture."""
+    """A cohort table. `trailer` changes each file's bytes, and not its signals."""
     folder.mkdir(exist_ok=True)
     rows = []
     for patient, sample in enumerate(sheets, first_id):
-        (folder / f"{patient}.jpg").write_bytes(sample.path.read_bytes() + trailer)
-        rows.append({"patient": patient, "file": f"{patient}.jpg", "label": sample.label})
+        (folder / f"{patient}.csv").write_bytes(sample.path.read_bytes() + trailer)
+        rows.append({"patient": patient, "file": f"{patient}.csv", "label": sample.label})
     write_csv(folder / "cohort.csv", rows)
     return ["data=ecg_sheets", f"data.root={folder / 'cohort.csv'}"]
 
@@ -50,7 +50,7 @@ def test_other_ids_and_file_names_give_the_same_digests(sheets, tmp_path):
 def test_a_run_knows_its_patients_and_a_bare_model_its_files(sheets, tmp_path):
     run = trained(tmp_path / "runs", "experiment=ecg_traces", *table(sheets, tmp_path / "own"))
     bare = shutil.copytree(run / "model", tmp_path / "bare")
-    same_ids = table(sheets, tmp_path / "resaved", trailer=b"\0")
+    same_ids = table(sheets, tmp_path / "resaved", trailer=b"\n")
     same_files = table(sheets, tmp_path / "renamed", 200_000)
     for model, cohort in ((run, same_ids), (run / "model", same_ids), (bare, same_files)):
         with pytest.raises(SystemExit, match="was trained on 8"):

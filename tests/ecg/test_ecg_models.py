@@ -13,6 +13,7 @@ from cardio_dl.cli.main import main
 from cardio_dl.cohorts.splits import train_test
 from cardio_dl.core.model_folder import Model, load_model
 from cardio_dl.ecg.datasets import ecg_phantom, ecg_sheets
+from cardio_dl.ecg.datasets.simulate import CONDITIONS
 from cardio_dl.ecg.digitiser.fidelity import printed
 from cardio_dl.ecg.siamese.twin import Twin
 from cardio_dl.errors import InputError
@@ -51,7 +52,7 @@ TWIN += [
 
 @pytest.fixture(scope="module")
 def cohort(tmp_path_factory):
-    return ecg_phantom.load(tmp_path_factory.mktemp("sheets"), sheets=24)
+    return ecg_phantom.load(tmp_path_factory.mktemp("sheets"), sheets=24, printed=False)
 
 
 @pytest.fixture(scope="module")
@@ -65,13 +66,14 @@ def twin(cohort, workspace):
 
 
 @pytest.fixture
-def download(cohort, tmp_path):
+def download(tmp_path):
     """Two sheets a class in the Mendeley folders, with one exact copy and one re-saved."""
     root = tmp_path / "download"
     for condition, name in MENDELEY.items():
         (root / name).mkdir(parents=True)
-        for number, sample in enumerate([s for s in cohort if s.path.parent.name == condition][:2]):
-            shutil.copy(sample.path, root / name / f"{number}.jpg")
+        for number in range(2):
+            leads = ecg_phantom.truth(4 * number + CONDITIONS.index(condition))[1]
+            Image.fromarray(printed(leads, scale=6)).save(root / name / f"{number}.jpg", quality=90)
     normal = root / MENDELEY["normal"]
     shutil.copy(normal / "0.jpg", normal / "same.jpg")
     Image.open(normal / "1.jpg").convert("L").reduce(2).save(normal / "small.png")
@@ -171,7 +173,7 @@ def test_a_class_is_added_without_training(cohort, twin, tmp_path):
 
 
 @pytest.mark.parametrize("use", ["head", "network"])
-def test_unseen_simulated_sheets_are_classified(cohort, workspace, tmp_path, use):
+def test_unseen_simulated_records_are_classified(cohort, workspace, tmp_path, use):
     train, test, _ = train_test(cohort, {"folds": 4}, 0, tmp_path)
     model, score = workspace.fitted(
         pipeline("experiment=ecg_traces", f"use={use}", "head.grid=null"), train

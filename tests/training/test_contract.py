@@ -31,6 +31,7 @@ SETTINGS = {
     "seg_unet_resnet18": [*ECHO, *GLIMPSE],
     "mi_dcnn": [*ECHO, *GLIMPSE, "model.name=resnet18"],
     "mi_ensemble": [*ECHO, "members=[fast]"],
+    "ecg_ink": ["init_from=ecg-ink", *GLIMPSE, "optimizer.lr=1e-4", "data.sheets=10"],
     "ecg_traces": [*GLIMPSE, "use=both"],
 }
 
@@ -40,7 +41,8 @@ def settings_of(experiment, folder):
         write_features(folder / "features")
         return [f"data.root={folder / 'features'}"]
     if experiment.startswith("ecg"):
-        return GLIMPSE
+        sheets = "data.sheets=12" if experiment == "ecg_traces" else "data.printed=false"
+        return [*SETTINGS.get(experiment, GLIMPSE), sheets]
     if experiment.startswith("regurgitation"):
         return [*GLIMPSE, "data.patients=9"]
     return SETTINGS.get(experiment, ECHO)

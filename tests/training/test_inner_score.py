@@ -31,7 +31,7 @@ def test_a_segment_head_that_learns_by_heart_does_not_raise_the_patients_score()
 
 
 def test_a_twin_that_learns_by_heart_does_not_raise_the_heads_score(tmp_path):
-    sheets = ecg_phantom.load(tmp_path, sheets=60)
+    sheets = ecg_phantom.load(tmp_path, sheets=60, printed=False)
     labels = np.random.default_rng(0).permutation(["a", "b", "c"] * 20)
     rows = [{"patient": s.id, "file": s.path, "label": str(n)} for s, n in zip(sheets, labels)]
     write_csv(tmp_path / "cohort.csv", rows)

@@ -68,7 +68,11 @@ def cnn1d(folder):
 
 def twin(folder):
     dataset = partial(Examples, read=partial(sheet_picture, width=64, height=48))
-    return SiameseModule(Twin(3, 64, 48, filters=4)), ecg_phantom.load(folder, sheets=16), dataset
+    return (
+        SiameseModule(Twin(3, 64, 48, filters=4)),
+        ecg_phantom.load(folder, sheets=16, printed=False),
+        dataset,
+    )
 
 
 @pytest.mark.parametrize("case", [segmentation, dcnn, cnn1d, twin])
