@@ -130,14 +130,16 @@ def digitise(picture: np.ndarray, network: Network | None = None) -> Sheet:
         except Rejected as refusal:
             refusals.append(refusal)
             continue
-        sheets.append((sheet, residual := limb_residual(sheet.traces)))
         # Chest leads that lie upside down can pass for limb leads in Cabrera's order.
-        if residual < MOST_RESIDUAL / 2 and not sheet.layout.cabrera:
+        sheets.append(
+            (sheet, doubt := limb_residual(sheet.traces) * (1 + 3 * sheet.layout.cabrera))
+        )
+        if doubt < MOST_RESIDUAL / 2:
             break
     if not sheets:
         raise refusals[0]
-    (first, residual), (last, other) = sheets[0], sheets[-1]
-    return last if other < min(residual, MOST_RESIDUAL) else first
+    (first, doubt), (last, other) = sheets[0], sheets[-1]
+    return last if other < min(doubt, MOST_RESIDUAL) else first
 
 
 def _upright(picture: np.ndarray, zoom: float, network: Network, marks: Marks | None) -> Sheet:
