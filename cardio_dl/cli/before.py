@@ -33,7 +33,7 @@ def score_before(
         return
     folder = run.folder / BEFORE
     rows = score_cohort(workspace.placed(first), test, folder, pipeline)
-    described = run.description | facts | {BEFORE: True}
+    described: dict[str, Any] = run.description | facts | {BEFORE: True}
     described["name"] += " (before)"
     described["settings"] += f"-{BEFORE}"
     described["parts"] = [{"kind": part.kind} for part in first.parts()]
