@@ -12,4 +12,4 @@ inputs: null
 augmentation: {jitter: 0.0, gain: 0.07, missing: 0.1}
 optimizer: {lr: 4e-3, weight_decay: 0.1}
 datamodule: {batch_size: 64, balance: halfway}
-trainer: {max_epochs: 30, precision: 32-true}
+trainer: {max_epochs: 24, precision: 32-true}

@@ -1,5 +1,6 @@
 """The datasets of `BeatEnsemble`: each record as it is, and as prints of it might be read."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +18,7 @@ from cardio_dl.ecg.signals.features import Summary
 from cardio_dl.ecg.signals.reprints import reprinted
 from cardio_dl.errors import Rejected
 
-_REPRINTS = 4
+_REPRINTS, _MOST_REPEATS = 4, 8
 
 
 @cache
@@ -35,14 +36,20 @@ def _rows(path: Path, faults: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
 class Diagnoses:
     """(row, class index, findings), as `FindingsModule` takes them.
 
-    In training, each draw is one of the record's readings at random.
+    In training, each draw is one of the record's readings at random, most often its own. If there
+    is an `extra` dataset, the smaller of the two is repeated until they weigh about the same.
     """
 
     def __init__(self, cohort: Cohort, training: bool, findings: Sequence[str] = ()) -> None:
         def read(sample: Sample) -> np.ndarray:
             return _rows(sample.path, ("none",) * _REPRINTS)[0]
 
-        known, self.rows = usable(cohort, read, "Reading ECGs", training)
+        cohort, rows = usable(cohort, read, "Reading ECGs", training)
+        extra = [training and sample.id.startswith("extra/") for sample in cohort]
+        sizes = Counter(extra)
+        repeats = [min(round(max(sizes.values()) / sizes[one]), _MOST_REPEATS) for one in extra]
+        drawn = np.arange(len(rows)).repeat(repeats)
+        known, self.rows = [cohort.samples[k] for k in drawn], [rows[k] for k in drawn]
         self.labels = [cohort.classes.index(str(sample.label)) for sample in known]
         self.findings = [
             np.array([s.findings.get(n, -1) for n in findings], np.float32) for s in known
@@ -54,7 +61,7 @@ class Diagnoses:
 
     def __getitem__(self, index: int) -> tuple[np.ndarray, int, np.ndarray]:
         rows = self.rows[index]
-        row = rows[int(torch.randint(len(rows), ())) if self.training else 0]
+        row = rows[max(int(torch.randint(-2, len(rows), ())), 0) if self.training else 0]
         return row.astype(np.float32), self.labels[index], self.findings[index]
 
 
