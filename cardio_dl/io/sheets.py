@@ -30,7 +30,7 @@ def page_count(path: Path) -> int:
             with _PDFIUM, pypdfium2.PdfDocument(content) as document:
                 return len(document)
         if file_format(path) == "images":
-            with open_image(path, ["TIFF"]) as image:
+            with open_image(path, ("TIFF",)) as image:
                 return getattr(image, "n_frames", 1)
     return 1
 

@@ -29,9 +29,8 @@ def export(network: nn.Module, example: np.ndarray) -> Network:
         # The tracing exporter is several times quicker than the torch.export one.
         inputs = (torch.tensor(example[:1]),)
         free = {"input": {2: "height", 3: "width"}} if getattr(network, "any_size", False) else None
-        torch.onnx.export(
-            network, inputs, file, input_names=["input"], dynamic_axes=free, dynamo=False
-        )  # type: ignore[arg-type]
+        options: dict[str, Any] = {"input_names": ["input"], "dynamic_axes": free}
+        torch.onnx.export(network, inputs, file, dynamo=False, **options)  # type: ignore[arg-type]
     exported, tolerance = Network(file.getvalue()), 1e-3 * max(1.0, np.abs(expected).max())
     np.testing.assert_allclose(
         exported(example), expected, atol=tolerance, err_msg="ONNX disagrees."

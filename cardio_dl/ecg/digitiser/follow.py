@@ -31,7 +31,7 @@ def follow_rows(
     """
     room = _ROOM * np.diff(baselines).min(initial=_REACH_MM * PX_PER_MM) / PX_PER_MM
     edges = np.stack([_strokes(trace, owner, baseline, room) for baseline in baselines], 2)
-    chosen = _cheapest_paths(*edges, baselines)
+    chosen = _cheapest_paths(edges[0], edges[1], baselines)
     top, bottom = np.take_along_axis(edges, chosen[None, ..., None], -1)[..., 0].swapaxes(1, 2)
     return _weighted_heights(weight, top, bottom)
 
