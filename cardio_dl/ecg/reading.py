@@ -21,6 +21,8 @@ from cardio_dl.io.sheets import read_sheet
 from cardio_dl.io.waveforms import is_waveform
 
 _MOST_MISSING = 2
+# A crease or a label can spoil this share of a lead, and leave its typical beat sound.
+_MISREAD = 0.1
 _SWAPPED = {"arm_cables": "The arm cables seem", "leg_cables": "An arm's and a leg's cable seem"}
 
 
@@ -90,7 +92,7 @@ def _check(reading: Reading) -> None:
         raise Rejected(
             "This does not show twelve leads: it has limb leads in place of the chest's."
         )
-    if limb_residual(traces) > MOST_RESIDUAL:
+    if limb_residual(traces, forgiven=_MISREAD) > MOST_RESIDUAL:
         raise Rejected(
             "The limb leads do not add up as they must, so they are in another order, misread, or "
             "not all there. Give a whole and clear 12-lead ECG, in the standard or Cabrera's order."

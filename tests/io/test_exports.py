@@ -96,7 +96,9 @@ def test_notes_are_passed_over_and_a_cut_cine_is_not(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "timing", [{"FrameTime": 40}, {"times": lambda k: f"120000.{40 * k:03}"}], ids=str
+    "timing",
+    [{"FrameTime": 40}, {"times": lambda k: f"120000.{40 * k:03}"}],
+    ids=["frame time", "times"],
 )
 def test_a_split_cine_is_one_clip(tmp_path, timing):
     write_frames(tmp_path, TWELVE_BITS, 12, **timing)
