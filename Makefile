@@ -5,7 +5,7 @@ BIN = .venv/bin
 
 demo: .venv/installed
 	$(BIN)/python train.py -m experiment=mi_displacement,mi_tracking fold=each \
-		split.folds=3 model=fast_zoom trainer.max_epochs=2 output=runs/demo
+		split.folds=3 model=fast_zoom trainer.max_epochs=2 output=runs/demo $(SETTINGS)
 	$(BIN)/python evaluate.py runs=runs/demo output=results/demo
 
 test: .venv/installed

@@ -19,13 +19,14 @@ from cardio_dl import api
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.usable import usable
 from cardio_dl.core.cache import caching
+from cardio_dl.core.parallel import parallel_map
 from cardio_dl.ecg.datasets import ptbxl
 from cardio_dl.ecg.digitiser.fidelity import drawn_sheet
 from cardio_dl.ecg.reading import read_ecg, read_traces
 from cardio_dl.io.tables import write_csv
 
 KNOWN, ADDED = ("norm", "mi", "sttc"), "cd"
-TRAINED, TESTED, SHOTS, DRAWS = 150, 30, 5, 10
+TRAINED, TESTED, SHOTS, DRAWS = 100, 25, 5, 10
 
 
 def _by_class(root: Path) -> dict[str, list[Sample]]:
@@ -59,11 +60,12 @@ def _trained(records: dict[str, list[Sample]], folder: Path) -> object:
 def main(root: Path, folder: Path) -> None:
     records, classes = _by_class(root), (*KNOWN, ADDED)
     twin = _trained(records, folder)
-    drawn = [
-        _drawn(sample, name, folder)
+    wanted = [
+        (sample, name)
         for name in classes
-        for sample in records[name][: TESTED + 4 * SHOTS * (name == ADDED)]
+        for sample in records[name][: TESTED + 2 * SHOTS * (name == ADDED)]
     ]
+    drawn = parallel_map(lambda pair: _drawn(*pair, folder), wanted)
     sheets, readings = usable(Cohort("drawn", tuple(drawn), classes), read_ecg, "Reading sheets")
     print(f"{len(sheets)} of {len(drawn)} sheets were read")
     truth, scores = np.array([sheet.label for sheet in sheets]), []

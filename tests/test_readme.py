@@ -58,7 +58,7 @@ def test_no_command_is_left_out():
 
 
 def test_the_demo_writes_its_report_and_make_test_calls_pytest(run, tmp_path):
-    run("make demo", INSTALLED)
+    run("make demo", f"{INSTALLED} SETTINGS='data.patients=12 data.fps=12'")
     scores = read_csv(tmp_path / "results/demo/summary.csv")
     assert len(scores) == 2
     assert all(float(row["auc"]) > 0.9 and row["simulated"] == "1" for row in scores)

@@ -26,6 +26,7 @@ _FIRST_PX = 1850
 _COARSE = PX_PER_MM / 4
 # Pixels beside a junction, where two leads' lines merge.
 _MERGED = 1
+_SHORTEST_LEAD_MM = 38
 # Limb leads that add up this well are in step. Otherwise these skews of the rows are tried.
 _IN_STEP, _SKEWS = 0.07, np.arange(-16, 17) / 500
 _ROW_COLOURS = ((0, 114, 178), (213, 94, 0), (0, 158, 115), (170, 60, 160))
@@ -179,7 +180,8 @@ def read_marks(marks: Marks, paper: Paper) -> Sheet:
             f"This picture does not show twelve leads: it has {rows} row{'s' * (rows != 1)} of "
             "traces. Give one whole sheet of 3 x 4, 6 x 2 or 12 x 1 leads."
         )
-    if len(along := layouts.traced_columns(heights)) < 60 * PX_PER_MM:
+    along = layouts.traced_columns(heights)
+    if not (counts := [n for n in counts if len(along) > n * _SHORTEST_LEAD_MM * PX_PER_MM]):
         raise Rejected("This picture does not show twelve leads: its traces are too short.")
     start, stop = along[0] + 1, along[-1]
     grey = ~paper.flat(~cv2.cvtColor(marks.picture, cv2.COLOR_RGB2GRAY), PX_PER_MM)
