@@ -53,6 +53,7 @@ def _trained(records: dict[str, list[Sample]], folder: Path) -> object:
     ]
     write_csv(table := folder / "known.csv", rows)
     twin = ["experiment=ecg_siamese", "model=twin_resnet18", "fold=all", f"output={folder}"]
+    twin += ["model.width=256", "model.height=128", "trainer.max_epochs=8"]
     python("train.py", *twin, "data=ecg_sheets", f"data.root={table}")
     return api.load_model(next(folder.glob("ecg_siamese/*/foldall"))).pipeline
 
@@ -65,8 +66,8 @@ def main(root: Path, folder: Path) -> None:
         for name in classes
         for sample in records[name][: TESTED + 2 * SHOTS * (name == ADDED)]
     ]
-    drawn = parallel_map(lambda pair: _drawn(*pair, folder), wanted)
-    sheets, readings = usable(Cohort("drawn", tuple(drawn), classes), read_ecg, "Reading sheets")
+    drawn = tuple(parallel_map(lambda pair: _drawn(*pair, folder), wanted))
+    sheets, readings = usable(Cohort("drawn", drawn, classes), read_ecg, "Reading sheets")
     print(f"{len(sheets)} of {len(drawn)} sheets were read")
     truth, scores = np.array([sheet.label for sheet in sheets]), []
     old = [twin.predict(sheet).label for sheet in sheets if sheet.label != ADDED]

@@ -81,6 +81,12 @@ def test_no_damage_makes_an_infarct_of_a_real_normal_record(real_data, tmp_path)
     assert np.ptp([row["heart_rate"] for row in rows.values()]) < 4
 
 
+def test_a_sure_infarct_wins_over_a_fast_rhythm(real_data):
+    (row,) = api.predict(real_data("printouts") / "scans" / "ecg00003.png", model="ecg-mi")
+    assert (row["finding_mi"] > 0.85, row["heart_rate"] > 100, row["label"]) == (True, True, "mi")
+    assert row["p_mi"] + row["p_abnormal"] + row["p_normal"] == pytest.approx(1)
+
+
 def test_real_heart_rates_match_the_printed_ones(real_data):
     assert sum(error <= 3 for error in rate_errors(real_data("ecg-sheets"))) >= 28
 

@@ -31,6 +31,16 @@ _NORMAL_RATES = (50, 100)
 _FEWEST_CALIBRATING = 50
 
 
+def infarct_first(probabilities: dict[str, float], finding: float) -> dict[str, float]:
+    """`mi` is at least the fourth power of its finding's probability, so above 0.84 that wins.
+
+    The classes also learn from datasets whose `abnormal` was never examined for infarction.
+    """
+    if (own := probabilities.get("mi", 1)) >= (least := finding**4):
+        return probabilities
+    return {name: p * (1 - least) / (1 - own) for name, p in probabilities.items()} | {"mi": least}
+
+
 @dataclass(kw_only=True)
 class EcgDiagnosis(NetworkPipeline):
     """The members' mean logits are divided by a temperature, which inner validation sets.
@@ -125,6 +135,8 @@ class EcgDiagnosis(NetworkPipeline):
             chances |= {"abnormal": chances["abnormal"] + chances["normal"], "normal": 0.0}
         others = evidence[0, len(self.classes) : -FEATURES]
         findings = dict(zip(self.findings, (0.5 + 0.5 * np.tanh(others / 2)).tolist()))
+        if not self.heads:
+            chances = infarct_first(chances, findings.get("finding_mi", 0))
         verdict = classes.index(max(chances, key=chances.__getitem__))
         return Prediction(
             chances,
