@@ -136,11 +136,15 @@ def digitise(picture: np.ndarray, network: Network | None = None) -> Sheet:
             (sheet, doubt := limb_residual(sheet.traces) * (1 + 3 * sheet.layout.cabrera))
         )
         if doubt < MOST_RESIDUAL / 2:
-            break
+            return sheet
     if not sheets:
         raise refusals[0]
-    (first, doubt), (last, other) = sheets[0], sheets[-1]
-    return last if other < min(doubt, MOST_RESIDUAL) else first
+    if sheets[-1][1] < min(sheets[0][1], MOST_RESIDUAL):
+        raise Rejected(
+            "The limb leads do not clearly add up, either way up. Give a clear and upright picture "
+            "of a whole 12-lead ECG, in the standard or Cabrera's order."
+        )
+    return sheets[0][0]
 
 
 def _upright(picture: np.ndarray, zoom: float, network: Network, marks: Marks | None) -> Sheet:
