@@ -34,6 +34,10 @@ class Network:
         return np.concatenate([self._session.run(None, {"input": x[None]})[0] for x in batch])
 
 
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(np.minimum(-logits, 30)))
+
+
 def softmax(logits: np.ndarray) -> np.ndarray:
     """Softmax over the last axis."""
     powers = np.exp(logits - logits.max(axis=-1, keepdims=True))

@@ -9,18 +9,10 @@ from cardio_dl.heads.head import Head
 
 
 @dataclass(kw_only=True)
-class HeadPipeline(Pipeline):
-    """`head` is a `HeadSettings`. The fitted `heads` go by their folders, named `head*`."""
+class WithHeads(Pipeline):
+    """Its fitted `heads`, whose names start with `head`, are saved and loaded with it."""
 
-    head: dict[str, Any]
     heads: dict[str, Head] = field(default_factory=dict, init=False)
-
-    def fit_head(self, name: str, settings: dict[str, Any], *arguments: Any) -> Head:
-        """Keep what `search.fit_head` gives. Only fitting pays for importing scikit-learn."""
-        from cardio_dl.heads.search import fit_head
-
-        self.heads[name] = fit_head(settings, *arguments)
-        return self.heads[name]
 
     def keeps(self) -> str:
         return any(head.keeps_rows for head in self.heads.values()) * (
@@ -36,3 +28,17 @@ class HeadPipeline(Pipeline):
     def load(self, folder: Path) -> None:
         super().load(folder)
         self.heads = {path.name: Head.load(path) for path in folder.glob("head*/")}
+
+
+@dataclass(kw_only=True)
+class HeadPipeline(WithHeads):
+    """`head` is a `HeadSettings`. The fitted `heads` go by their folders, named `head*`."""
+
+    head: dict[str, Any]
+
+    def fit_head(self, name: str, settings: dict[str, Any], *arguments: Any) -> Head:
+        """Keep what `search.fit_head` gives. Only fitting pays for importing scikit-learn."""
+        from cardio_dl.heads.search import fit_head
+
+        self.heads[name] = fit_head(settings, *arguments)
+        return self.heads[name]

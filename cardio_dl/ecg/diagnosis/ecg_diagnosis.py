@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.groups import group_names
 from cardio_dl.cohorts.usable import usable
 from cardio_dl.core.model_folder import counterpart
-from cardio_dl.core.network import softmax
+from cardio_dl.core.network import sigmoid, softmax
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.ecg.diagnosis.adapted import head_inputs, starting_head
 from cardio_dl.ecg.reading import read_ecg
@@ -20,7 +19,7 @@ from cardio_dl.ecg.signals.features import FEATURES, Summary
 from cardio_dl.ecg.signals.intervals import intervals
 from cardio_dl.ecg.signals.traces import LEADS
 from cardio_dl.errors import InputError
-from cardio_dl.heads.head import Head
+from cardio_dl.heads.pipeline import WithHeads
 from cardio_dl.training.pipeline import NetworkPipeline
 from cardio_dl.training.workspace import Workspace
 
@@ -42,7 +41,7 @@ def infarct_first(probabilities: dict[str, float], finding: float) -> dict[str, 
 
 
 @dataclass(kw_only=True)
-class EcgDiagnosis(NetworkPipeline):
+class EcgDiagnosis(WithHeads, NetworkPipeline):
     """The members' mean logits are divided by a temperature, which inner validation sets.
 
     An adapted model keeps its first model's network, and judges by a logistic head on that
@@ -64,7 +63,6 @@ class EcgDiagnosis(NetworkPipeline):
         super().__post_init__()
         if not self.normal_odds > 0:
             raise InputError("pipeline.normal_odds must be above 0.")
-        self.heads: dict[str, Head] = {}
 
     def fit(self, cohort: Cohort, workspace: Workspace) -> float | None:
         if self.pull is not None and (first := counterpart(self)):
@@ -112,15 +110,6 @@ class EcgDiagnosis(NetworkPipeline):
             return head.classes, head.probabilities(head_inputs(head, evidence))
         return self.classes, softmax(evidence[:, : len(self.classes)])
 
-    def save(self, folder: Path) -> None:
-        super().save(folder)
-        for name, head in self.heads.items():
-            head.save(folder / name)
-
-    def load(self, folder: Path) -> None:
-        super().load(folder)
-        self.heads = {path.name: Head.load(path) for path in folder.glob("head/")}
-
     def _logits(self, rows: np.ndarray) -> np.ndarray:
         return self.graphs["network"](rows).mean(1).astype(float) / self.temperature
 
@@ -134,7 +123,7 @@ class EcgDiagnosis(NetworkPipeline):
         if {"normal", "abnormal"} <= chances.keys() and not usual_rate:
             chances |= {"abnormal": chances["abnormal"] + chances["normal"], "normal": 0.0}
         others = evidence[0, len(self.classes) : -FEATURES]
-        findings = dict(zip(self.findings, (0.5 + 0.5 * np.tanh(others / 2)).tolist()))
+        findings = dict(zip(self.findings, sigmoid(others).tolist()))
         if not self.heads:
             chances = infarct_first(chances, findings.get("finding_mi", 0))
         verdict = classes.index(max(chances, key=chances.__getitem__))

@@ -10,7 +10,7 @@ from cardio_dl.ecg.signals.traces import LEADS
 
 # Cabrera's order of the limb leads, in which aVR is drawn upside down.
 _CABRERA = ("aVL", "I", "aVR", "II", "aVF", "III")
-GAINS, SPEEDS = (5, 10, 20), (25, 50)
+GAINS = (5, 10, 20)
 # Most machines print this many millimetres to a row.
 USUAL_LENGTH = 250
 _CLOSEST_ROWS_MM = 9

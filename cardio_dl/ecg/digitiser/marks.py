@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from cardio_dl.core.model_folder import load_model
-from cardio_dl.core.network import Network
+from cardio_dl.core.network import Network, sigmoid
 
 # The network answers for each square of this many pixels a side, in these channels.
 CELL = 4
@@ -28,10 +28,6 @@ SHIPPED = "ecg-ink"
 # The pixels a millimetre that it was trained on, less a margin, and those that suit it best.
 SCALES, BEST_SCALE = (5.2, 8.2), 6.8
 _MOST_PIXELS = 5e6
-
-
-def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(np.minimum(-logits, 30)))
 
 
 def network_input(picture: np.ndarray) -> np.ndarray:
@@ -60,7 +56,7 @@ class Marks:
     @classmethod
     def from_outputs(cls, picture: np.ndarray, outputs: np.ndarray) -> Marks:
         maps = dict(zip(CHANNELS, np.split(outputs, np.cumsum([*CHANNELS.values()]))))
-        return cls(picture, {n: m if n == "phase" else _sigmoid(m) for n, m in maps.items()})
+        return cls(picture, {n: m if n == "phase" else sigmoid(m) for n, m in maps.items()})
 
     def fine(self, name: str) -> np.ndarray:
         """`trace` or `weight`, for each pixel."""

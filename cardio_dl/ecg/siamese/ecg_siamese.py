@@ -9,7 +9,7 @@ import numpy as np
 
 from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.usable import usable
-from cardio_dl.core.network import softmax
+from cardio_dl.core.network import sigmoid, softmax
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.ecg.reading import Reading, read_ecg
 from cardio_dl.ecg.signals.chart import chart
@@ -105,7 +105,7 @@ class EcgSiamese(NetworkPipeline):
 
     def _neighbours(self, embedding: np.ndarray) -> list[tuple[str, float]]:
         logits = self._logits(embedding)
-        similarity = (1 + np.tanh(logits / 2)) / 2
+        similarity = sigmoid(logits)
         return [(str(self.labels[i]), similarity[i]) for i in np.argsort(-logits)[:_NEIGHBOURS]]
 
     def keeps(self) -> str:

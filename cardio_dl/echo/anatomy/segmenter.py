@@ -12,6 +12,7 @@ from cardio_dl.cohorts.cohort import Cohort, Sample
 from cardio_dl.cohorts.views import view_of
 from cardio_dl.core.cache import cache
 from cardio_dl.core.model_folder import counterpart
+from cardio_dl.core.network import sigmoid
 from cardio_dl.core.parallel import parallel_map
 from cardio_dl.core.pipeline import Prediction
 from cardio_dl.echo.anatomy import framing
@@ -98,7 +99,7 @@ class Segmenter(NetworkPipeline):
     def walls(self, frames: np.ndarray, box: np.ndarray) -> WallMaps:
         """The wall within `box` in frames of a scan. Among chambers, that is the myocardium."""
         images = framing.crop(frames, box, self.inputs["size"]) * np.float32(1 / 255)
-        found = 0.5 + 0.5 * np.tanh(self.graphs["network"](images[:, None]) / 2)
+        found = sigmoid(self.graphs["network"](images[:, None]))
         maps = [
             np.stack([cv2.convertScaleAbs(without_islands(one), alpha=255) for one in own])
             for own in found.swapaxes(0, 1)
